@@ -1,3 +1,5 @@
+"""Only the browser's process is shared. Each test has its own home, server, cookies and page."""
+
 import pytest
 
 from tests.dashboard.browser import CHROMIUM, WIDE, Desk, Tab, chromium
@@ -11,23 +13,16 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="module")
-def desk(tmp_path_factory):
-    with Desk(tmp_path_factory.mktemp("desk")) as desk:
+@pytest.fixture
+def desk(tmp_path):
+    with Desk(tmp_path) as desk:
         yield desk
 
 
-@pytest.fixture(scope="module")
-def _signed_in(browser, desk):
-    with browser.new_context(viewport=WIDE, reduced_motion="reduce") as context:
-        yield Tab(context, desk.url).open(desk.link())
-
-
 @pytest.fixture
-def tab(_signed_in, desk, monkeypatch):
-    """The console must stay free of errors, and no other host may be asked for anything."""
-    for name, value in desk.environment.items():
-        monkeypatch.setenv(name, value)
-    _signed_in.faults.clear()
-    yield _signed_in
-    assert _signed_in.faults == []
+def tab(browser, desk):
+    """A signed-in page. Its console must stay free of errors, and it may ask no other host for anything."""
+    with browser.new_context(viewport=WIDE, reduced_motion="reduce") as context:
+        tab = Tab(context, desk.url).open(desk.link())
+        yield tab
+        assert tab.faults == []
