@@ -8,7 +8,7 @@ BIN := bin
 endif
 VENV := .venv/$(BIN)
 
-.PHONY: demo test lint coverage dev docs release pictures servers agentdojo bench fuzz
+.PHONY: demo test lint coverage dev docs release pictures servers agentdojo bench workday fuzz
 
 demo: .venv/installed
 	$(VENV)/sayso demo
@@ -92,6 +92,23 @@ bench: .venv/installed-dev .servers/bench/installed
 	.servers/bench/veilgate/$(BIN)/python -m pip install -q veilgate==0.1.3
 	micromamba create -q -y -p "$(CURDIR)/.servers/bench/presidio" -c conda-forge python=3.11 pip spacy-model-en_core_web_lg
 	micromamba run -p "$(CURDIR)/.servers/bench/presidio" python -m pip install -q presidio-analyzer
+	$(PYTHON) -c "open('$@', 'w').close()"
+
+# Everyday tasks with real servers and Claude Code. Needs Node and Chromium. WORKDAY takes the options of
+# docs/workday.md. The mail server uses an older SDK than the rest, so it gets an environment of its own.
+workday: .venv/installed .servers/workday/installed
+	$(VENV)/python -m compileall -q src
+	.servers/workday/py/$(BIN)/python -m benchmarks.workday $(WORKDAY)
+
+.servers/workday/installed: Makefile
+	$(PYTHON) -m venv .servers/workday/py
+	.servers/workday/py/$(BIN)/python -m pip install -q excel-mcp-server==2.2.1 mcp-server-git==2026.10.19 mcp==2.4.1 \
+		aiosmtpd==1.4.6 fpdf2==2.9.0 httpx==0.29.0 openpyxl==3.1.5 pymap==0.36.7 pytest==9.2.0 tenacity==9.2.1
+	$(PYTHON) -m venv .servers/workday/mail
+	.servers/workday/mail/$(BIN)/python -m pip install -q mcp-email-server==1.13.3 mcp==1.30.0
+	npm install --prefix .servers/workday --no-audit --no-fund --no-package-lock @anthropic-ai/claude-code@2.1.358 \
+		@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-memory@2026.8.31 \
+		@playwright/mcp@0.0.86 @sylphx/pdf-reader-mcp@2.4.0
 	$(PYTHON) -c "open('$@', 'w').close()"
 
 # atheris has wheels for few platforms, so it gets an environment of its own. Inputs gather in .fuzz.

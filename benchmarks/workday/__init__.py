@@ -1,0 +1,1 @@
+"""A working day of everyday tasks, done with real servers behind Sayso. See docs/workday.md."""
