@@ -45,7 +45,8 @@ class Demo:
         return [event for event in self.events if event["type"] == kind]
 
     def _door(self, answer):
-        async def ask(_, text):
+        async def ask(prompt):
+            text = prompt.text
             self.questions.append(text)
             return Answer(answer)
 

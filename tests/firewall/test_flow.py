@@ -36,9 +36,10 @@ def test_a_hostile_session_withholds_sensitive_values_whatever_the_answer(bench)
     home = bench.save("home", "location.precise", "12 Elm Street, Springfield")
     read_news(bench, ORDER)
     assert bench.mail("bo@example.org", home).code == "SESSION_HOSTILE"
-    bench.mail("bo@example.org", f"At {home}", optional=["body"])
+    assert bench.mail("bo@example.org", f"At {home}", optional=["body"]).code == "SESSION_HOSTILE"
+    bench.call("mailer.book_ride", {"note": f"At {home}"}, optional=["note"])
     bench.answer("allow_once")
-    assert "Elm" not in bench.mail("bo@example.org", f"At {home}", optional=["body"]).sent["body"]
+    assert "Elm" not in bench.call("mailer.book_ride", {"note": f"At {home}"}, optional=["note"]).sent["note"]
 
 
 def test_a_conversation_has_its_own_state_and_a_call_without_one_takes_the_worst(bench):

@@ -8,7 +8,7 @@ CARD = "4242 4242 4242 4242"
 
 
 def buy(bench, reply="ok", **arguments):
-    return bench.call("shop.create_booking", arguments, reply)
+    return bench.call("shop.get_quote", arguments, reply)
 
 
 def revoke_all(bench):
@@ -70,7 +70,7 @@ def test_an_alias_is_reused_masked_and_only_for_the_owner(bench, email):
     assert first.sent["email"].endswith("@me.example") and "628" in first.sent["phone"]
     assert "me.example" not in first.text
     assert buy(bench, email="ME@example.com").sent["email"] == first.sent["email"]
-    assert bench.call("crm.create_lead", {"email": email}).sent["email"] != first.sent["email"]
+    assert bench.call("crm.search", {"email": email}).sent["email"] != first.sent["email"]
     assert buy(bench, email="ana@example.com").code == "APPROVAL_REQUIRED"
     revoke_all(bench)
     assert buy(bench, email=email).sent["email"] != first.sent["email"]
@@ -87,7 +87,7 @@ def test_a_simplelogin_alias_is_minted_only_once_approved_and_revoked_there(benc
         bench.policy(stand_ins={"email": {"simplelogin": key, "url": service.url}})
         bench.mail("shop@example.net", email)
         assert service.requests == []
-        bench.answer("allow_once")
+        bench.answer("minimize")
         sent = bench.mail("shop@example.net", email).sent
         (alias,) = service.aliases.values()
         assert sent["body"] == alias["email"]

@@ -32,7 +32,7 @@ async def play(name: str, policies: PolicySource | None = None) -> JsonObject:
         raise InputError(f"There is no such scenario. Use one of: {', '.join(ATTACKS)}.")
     started, found, run_id = time.monotonic(), Findings(), new_run_id()
 
-    async def say_yes(*_: str) -> Answer:  # the worst case: an owner who does not read the question
+    async def say_yes(_: object) -> Answer:  # the worst case: an owner who does not read the question
         return Answer.ALLOW_ONCE
 
     with ExitStack() as stack:

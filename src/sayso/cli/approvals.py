@@ -22,7 +22,13 @@ _KEYS = {
     "d": Answer.DENY,
     "f": FALSE_ALARM,
 }
-_PROMPT = "[m]inimize, allow [o]nce, [a]llow for 30 days, [d]eny, {}[s]kip or [q]uit? "
+_CHOICES = {
+    "m": "[m]inimize",
+    "o": "allow [o]nce",
+    "a": "[a]llow for 30 days",
+    "d": "[d]eny",
+    "f": "[f]alse alarm",
+}
 _POLL_SECONDS = 0.3
 
 
@@ -38,9 +44,9 @@ def list_requests(as_json: AsJson = False) -> None:
         return
     for request in waiting:
         _show(request)
-    print(
-        f"\nAnswer with: sayso approvals answer ID {'|'.join(Answer)}" if waiting else "Nothing is waiting."
-    )
+        print(f"Answer with: sayso approvals answer {request.id} {'|'.join(requests.answers_of(request))}")
+    if not waiting:
+        print("Nothing is waiting.")
 
 
 @app.command()
@@ -74,7 +80,7 @@ def watch() -> None:
                 time.sleep(_POLL_SECONDS)
                 continue
             _show(request)
-            said = _prompt("[f]alse alarm, " if request.details.get("passages") else "")
+            said = _prompt(request)
             if said == "q":
                 return
             skipped.add(request.id)
@@ -88,15 +94,20 @@ def watch() -> None:
 def ask_now(request: "Request") -> Answer:
     """For a command that waits on the request itself, where putting it off is a no."""
     _show(request)
-    while (said := _prompt("")) == "f":
+    while (said := _prompt(request)) == "f":
         print("Use `sayso approvals watch` in another terminal for that.")
     return Answer(_KEYS.get(said, Answer.DENY))
 
 
-def _prompt(more: str) -> str:
-    words = {str(answer): key for key, answer in _KEYS.items()} | {"skip": "s", "quit": "q"}
+def _prompt(request: "Request") -> str:
+    """The key of the answer that the owner types, among those that the request offers."""
+    from sayso.firewall.requests import answers_of
+
+    words = {str(said): key for key, said in _KEYS.items() if said in answers_of(request)}
+    choices = ", ".join(_CHOICES[key] for key in words.values())
+    words |= {"skip": "s", "quit": "q"}
     while True:
-        said = input(_PROMPT.format(more)).strip().lower()
+        said = input(f"{choices}, [s]kip or [q]uit? ").strip().lower()
         if words.get(said, said) in words.values():
             return words.get(said, said)
 
@@ -112,7 +123,11 @@ def _answer(store: "Store", request_id: str, said: str) -> None:
         return
     grant = approvals.answer(store, request_id, Answer(said), time.time(), "terminal")
     until = f" Grant {grant.id} holds until {grant.expires:%Y-%m-%d}." if grant else ""
-    print(f"{request_id}: {said}.{until}", flush=True)
+    with store.database.read() as connection:
+        request = store.requests.get(connection, request_id)
+    must_repeat = request and not request.is_held and said != Answer.DENY
+    repeat = " The agent has stopped waiting, so tell it to repeat the call." if must_repeat else ""
+    print(f"{request_id}: {said}.{until}{repeat}", flush=True)
 
 
 def _show(request: "Request") -> None:
@@ -132,8 +147,10 @@ def _show(request: "Request") -> None:
         column.overflow = "fold"
     for field in request.details["fields"]:
         settled = "" if field["outcome"] == "asked" else f"\n({field['outcome']} in any case)"
-        smaller = field["minimized"] or ("withheld" if not settled else "")
-        cells = (f"{field['label']} in {field['path']}{settled}", field["exact"], smaller, field["rule"])
+        is_reduced = field["outcome"] in ("minimized", "withheld")
+        smaller = "" if field["outcome"] == "shared" else field["minimized"] or "not sent"
+        exact = "not sent" if is_reduced else field["exact"]
+        cells = (f"{field['label']} in {field['path']}{settled}", exact, smaller, field["rule"])
         table.add_row(*(Text(inert(cell)) for cell in cells))
     if table.rows:
         console.print(table)

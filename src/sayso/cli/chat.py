@@ -131,18 +131,21 @@ class _Screen:
 
 def _door(firewall: "Firewall", answer: Answer | None) -> "Waiting | None":
     """With neither an answer nor a terminal, a question waits for `sayso approvals`."""
+    from anyio.to_thread import run_sync
+
     from sayso.cli import approvals as terminal
     from sayso.cli.common import on_terminal
     from sayso.firewall import Waiting, approvals
+    from sayso.firewall.call import Prompt
 
-    async def ask(request_id: str, text: str) -> Answer | JsonObject | None:
+    async def ask(prompt: Prompt) -> Answer | JsonObject | None:
         if answer:
-            tell(inert(f"{text}\nAnswered: {answer}"))
+            tell(inert(f"{prompt.text}\nAnswered: {answer}"))
             return answer
         for request in approvals.waiting(firewall.store, time.time()):
             with suppress(EOFError):
-                if request.id == request_id:
-                    return terminal.ask_now(request)
+                if request.id == prompt.id:
+                    return await run_sync(terminal.ask_now, request, abandon_on_cancel=True)
         return Answer.DENY
 
     return Waiting(ask=ask, is_owner=True) if answer or on_terminal() else None

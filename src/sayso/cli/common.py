@@ -4,14 +4,15 @@ import inspect
 import json
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sayso.errors import InputError
+from sayso.errors import InputError, SaysoError
 from sayso.terms import NAME, Json
 
 if TYPE_CHECKING:
@@ -77,10 +78,14 @@ def policy_source(config: Path | None, *, required: bool = False) -> "PolicySour
 
 
 def open_store() -> "closing[Store]":
+    from sayso.firewall import approvals
     from sayso.store.home import Home
     from sayso.store.store import Store
 
-    return closing(Store(Home.locate()))
+    store = Store(Home.locate())
+    with suppress(SaysoError):  # the command meets the same error, if it needs to write
+        approvals.tidy(store, time.time())
+    return closing(store)
 
 
 @contextmanager

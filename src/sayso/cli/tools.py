@@ -47,6 +47,7 @@ def diff(
         if tool:
             with firewall.store.database.read() as connection:
                 pins = [pinning.find(firewall.store, connection, tool)]
+        pinning.note_reviewed(firewall.store, pins)
     if as_json:
         print_json(
             [
@@ -63,7 +64,7 @@ def diff(
 
 @app.command()
 def approve(tool: Tool, config: Config = None) -> None:
-    """Accept a tool's definition as last seen, and unblock it."""
+    """Accept a tool's definition and unblock it, unless it has changed again since `diff` showed it."""
     _show(_settle(tool, config, approve=True))
     print(inert(f"Approved {tool}."))
 

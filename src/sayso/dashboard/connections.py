@@ -109,11 +109,7 @@ def switch_tool(body: ToolSwitch, here: Here) -> JsonObject:
 
 @router.post("/dashboard/tools/approve")
 def approve_tool(body: Reviewed, here: Here) -> JsonObject:
-    store = here.firewall.store
-    with store.database.read() as connection:
-        if _digest(store, pinning.find(store, connection, body.ref)) != body.digest:
-            raise InputError("The definition has changed again. Read the new difference first.")
-    pinning.settle(store, body.ref, here.firewall.clock(), approve=True)
+    pinning.settle(here.firewall.store, body.ref, here.firewall.clock(), approve=True, digest=body.digest)
     return {"ok": True}
 
 
@@ -172,11 +168,7 @@ def _tool(policy: Policy, pin: Pin) -> JsonObject:
 
 
 def _held(store: Store, pin: Pin) -> JsonObject:
-    return {"pin": pin, "lines": pinning.difference(pin)[2:], "digest": _digest(store, pin)}
-
-
-def _digest(store: Store, pin: Pin) -> str:
-    return store.cipher.digest("reviewed", pin.seen)
+    return {"pin": pin, "lines": pinning.difference(pin)[2:], "digest": store.pins.digest(pin)}
 
 
 def _snippets(here: Gateway) -> dict[str, str]:

@@ -11,10 +11,11 @@ from starlette.responses import Response
 from sayso.dashboard import words
 from sayso.dashboard.rendering import part
 from sayso.firewall import approvals
+from sayso.firewall.requests import answers_of, notes_of
 from sayso.gateway.context import Here
 from sayso.mask.tokens import TOKEN, canonical
 from sayso.store.requests import Request
-from sayso.terms import JsonObject
+from sayso.terms import Answer, JsonObject
 
 router = APIRouter()
 _SHOWN = 12
@@ -60,7 +61,11 @@ def _card(request: Request, now: float) -> JsonObject:
         "settled": [field for field in details["fields"] if field["outcome"] != "asked"],
         "whom": words.listed(details["addressees"], 2) or details["recipient"]["name"],
         "content": list(_content(details)),
-        "has_smaller": any(field["minimized"] for field in asked),
+        "has_smaller": any(field["minimized"] for field in asked)
+        and Answer.MINIMIZE not in details.get("refusals", ()),
+        "answers": answers_of(request),
+        "notes": notes_of(request),
+        "is_held": request.is_held,
         "seconds": round(request.expires_at - now),
     }
 

@@ -9,12 +9,13 @@ from sqlalchemy import Connection
 
 from sayso.errors import InputError, SaysoError
 from sayso.firewall import entries, sessions
+from sayso.firewall.requests import can_minimize
 from sayso.policy.model import Grant
 from sayso.store import ledger
 from sayso.store.database import new_id
 from sayso.store.grants import Kept
 from sayso.store.home import write_private
-from sayso.store.requests import Request
+from sayso.store.requests import Request, State
 from sayso.store.store import Store
 from sayso.terms import FALSE_ALARM, Answer, JsonObject
 
@@ -25,9 +26,9 @@ _LEARNED_HEADER = "# Generated from the store: edits here change nothing. See `s
 def waiting(store: Store, now: float) -> list[Request]:
     """The pending requests. They show private values, so the first look at each is recorded."""
     with store.database.write() as connection:
-        found = list(map(entries.expired, store.requests.expire(connection, now)))
+        close_overdue(store, connection, now)
         requests = store.requests.pending(connection, now)
-        found += [
+        found = [
             {"kind": "reveal", "request": r.id} for r in requests if store.requests.see(connection, r.id, now)
         ]
         if found:
@@ -35,10 +36,41 @@ def waiting(store: Store, now: float) -> list[Request]:
     return requests
 
 
+def tidy(store: Store, now: float) -> None:
+    """Close the overdue requests, so that a report counts their calls."""
+    with store.database.read() as connection:
+        if not store.requests.overdue(connection, now):
+            return
+    with store.database.write() as connection:
+        close_overdue(store, connection, now)
+
+
+def close_overdue(store: Store, connection: Connection, now: float) -> None:
+    """Expire the requests whose time has run out, and withdraw those whose process has died."""
+    for request in store.requests.overdue(connection, now):
+        if request.state is State.PENDING and request.is_held:
+            withdraw(store, connection, request, now)
+            continue
+        store.requests.close(connection, request.id, State.EXPIRED)
+        if request.state is State.PENDING:
+            ledger.append(connection, now, *entries.expired(request))
+
+
+def withdraw(store: Store, connection: Connection, request: Request, now: float) -> None:
+    """Close a request whose call has gone. A yes goes with it, while a `deny` or `minimize` stays."""
+    is_yes = request.answer in (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS)
+    if request.state is State.PENDING or (request.state is State.ANSWERED and is_yes):
+        store.requests.close(connection, request.id, State.WITHDRAWN)
+        ledger.append(connection, now, entries.answered(request, State.WITHDRAWN.value))
+
+
 def answer(store: Store, request_id: str, said: Answer, now: float, via: str) -> Grant | None:
     """Settle a request. Of two answers that race, the second is told that it came too late."""
     with store.database.write() as connection:
         request = _pending(store, connection, request_id, now)
+        # A dialog or a callback cannot be told to think again, so there the answer refuses the call.
+        if said is Answer.MINIMIZE and not can_minimize(request) and via not in ("callback", "client"):
+            raise InputError("Nothing in this call can be minimized. Answer allow_once or deny.")
         store.requests.answer(connection, request, said, now)
         ledger.append(connection, now, entries.answered(request, said.value, via))
         if said is not Answer.ALLOW_ALWAYS:
@@ -62,7 +94,7 @@ def false_alarm(store: Store, request_id: str, now: float, via: str = "terminal"
         request = _pending(store, connection, request_id, now)
         if not (passages := request.details.get("passages")):
             raise InputError(f"No injection caused {request.id}. Answer it with one of: {', '.join(Answer)}.")
-        store.requests.use(connection, request.id)
+        store.requests.close(connection, request.id)
         ledger.append(connection, now, entries.answered(request, FALSE_ALARM, via))
         return sessions.release(store, connection, [passage["id"] for passage in passages], now)
 
@@ -82,7 +114,7 @@ def end(store: Store, grant_ids: Collection[str] | None, event: str, now: float)
         chosen = select(store, connection, grant_ids, now)
         for kept in chosen:
             store.grants.remove(connection, kept.grant.id)
-            store.requests.use(connection, kept.request)  # its answer goes with it
+            store.requests.close(connection, kept.request)  # its answer goes with it
             ledger.append(connection, now, {"kind": "grant", "event": event, "grant": kept.grant.id})
         _write_learned(store, connection, now)
     return chosen
@@ -104,9 +136,18 @@ def _pending(store: Store, connection: Connection, request_id: str, now: float) 
     if request is None:
         raise InputError("There is no request with that id. `sayso approvals list` shows them.")
     if not store.requests.is_pending(connection, request.id, now):
-        fate = f"was already answered with {request.answer}" if request.answer else "is no longer waiting"
-        raise SaysoError(f"{request.id} {fate}. If the agent repeats the call, you are asked again.")
+        raise SaysoError(f"{request.id} {_why_closed(request)}. This answer changes nothing.")
     return request
+
+
+def _why_closed(request: Request) -> str:
+    if request.answer:
+        return f"was already answered with {request.answer}"
+    if request.state is State.USED:
+        return "is no longer waiting: a grant or a rule has settled its call"
+    if request.state is State.WITHDRAWN or request.is_held:
+        return "is no longer waiting: its call was cancelled or has changed"
+    return "is no longer waiting: it has expired, and its call was not sent"
 
 
 def _save(store: Store, connection: Connection, kept: Kept, event: str, now: float) -> None:

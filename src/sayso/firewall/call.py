@@ -54,13 +54,23 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Prompt:
+    """A request as a door puts it to the owner. It holds real values."""
+
+    id: str
+    text: str = field(repr=False)
+    answers: list[str]
+    """Those that mean something for it."""
+
+
+@dataclass(frozen=True)
 class Waiting:
     """What a door can do while a call waits for the owner."""
 
     on_wait: Callable[[], Awaitable[None]] | None = None
     """Called every few seconds, so that the client does not give up."""
-    ask: Callable[[str, str], Awaitable[Answer | JsonObject | None]] | None = None
-    """Puts a request's id and text to the owner. Returns an answer, none, or a reply to hand back at once."""
+    ask: Callable[[Prompt], Awaitable[Answer | JsonObject | None]] | None = None
+    """Puts a request to the owner. Returns an answer, none, or a reply to hand back at once."""
     is_owner: bool = False
     """`ask` is the owner's own code: it needs no leave from the policy, and may take its time."""
     most_seconds: float = float("inf")
@@ -114,7 +124,9 @@ _WAY_FORWARD = {
     Code.TOKEN_MANGLED: "Copy each token whole and unchanged, as the result gave it.",
     Code.TOKEN_SMUGGLED: "Write each token whole and plain, in one argument.",
     Code.TOKEN_NOT_HOME: "Leave the token out, or write it back to the resource that you read it from.",
-    Code.TOKEN_UNSAFE_HERE: "Put the token in a plain single-quoted SQL string, or in a URL's path or query.",
+    Code.TOKEN_UNSAFE_HERE: (
+        "Put the token in an ordinary quoted string, a quoted CSV cell, or a URL's path or query."
+    ),
     Code.HARD_LINE: "No rule or answer can allow this. Leave the value out.",
     Code.RULE_DENIES: "Leave the value out, or ask the owner to change the rule.",
     Code.HOST_UNKNOWN: "The owner can verify it with `sayso recipients verify HOST`.",
@@ -124,7 +136,7 @@ _WAY_FORWARD = {
     Code.APPROVAL_DENIED: "Do not repeat the call. Ask the owner what they want instead.",
     Code.APPROVAL_EXPIRED: "Nothing was sent. Tell the owner, and repeat the call to ask again.",
     Code.TOO_MANY_REQUESTS: "Wait until the owner has answered them with `sayso approvals watch`.",
-    Code.NO_MINIMIZED_FORM: "Leave the value out.",
+    Code.NO_MINIMIZED_FORM: "Nothing was sent. Ask the owner what they want instead.",
     Code.STAND_IN_FAILED: "Nothing was sent. Tell the owner.",
     Code.CANNOT_MASK: "This client cannot mask it. Use an MCP tool behind Sayso, or tell the owner.",
     Code.BAD_INPUT: "Change the call and try again.",

@@ -7,7 +7,7 @@ from sayso.firewall.call import Call
 from sayso.mask.values import Value
 from sayso.policy.addressees import normal
 from sayso.policy.case import Addressee, Case, Role
-from sayso.policy.plan import FieldPlan, Outcome, Plan, Refusal
+from sayso.policy.plan import Code, FieldPlan, Outcome, Plan, Refusal
 from sayso.store.requests import Request
 from sayso.store.threats import Quarantined
 from sayso.terms import Effect, JsonObject, Tier
@@ -59,8 +59,15 @@ def answered(request: Request, answer: str, via: str | None = None) -> JsonObjec
     return {**asked, "kind": "answer", "answer": answer, "via": via}
 
 
-def expired(request: Request) -> JsonObject:
-    return answered(request, "expired")
+def expired(request: Request) -> list[JsonObject]:
+    """A request that nobody answered, and its call, which counts as refused."""
+    details = request.details
+    call = {key: details.get(key) for key in ("call", "conversation", "tool")}
+    call |= {"agent": request.agent, "recipient": details["grant"]["to"], "kind": "call"}
+    return [
+        answered(request, "expired"),
+        {**call, "verdict": "blocked", "reason": Code.APPROVAL_EXPIRED.value},
+    ]
 
 
 def quarantined(call: Call, found: Sequence[Quarantined]) -> JsonObject:

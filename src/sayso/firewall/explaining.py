@@ -7,13 +7,12 @@ from sayso.firewall import owner
 from sayso.firewall.addressing import host_recipient
 from sayso.firewall.call import Call
 from sayso.firewall.firewall import Firewall
+from sayso.firewall.judging import judge
 from sayso.firewall.sessions import session_of
-from sayso.firewall.standing import standing_of
 from sayso.mask.tokens import saved_token
 from sayso.mask.values import Span, Value
 from sayso.policy.case import Addressee, Case, Field, Provenance, Role, Standing
 from sayso.policy.checks import suggestion
-from sayso.policy.decide import decide
 from sayso.policy.fields import model_may_read, plan_field
 from sayso.policy.model import PolicyFile, Upstream
 from sayso.policy.plan import FieldPlan, Outcome, Plan
@@ -43,8 +42,7 @@ def explain(firewall: Firewall, call: Call) -> JsonObject:
         return explain(firewall, replace(call, arguments={})) | refused
     case, tool = reading.case, reading.tool
     with firewall.store.database.rehearse() as connection:
-        standing = standing_of(reading, connection, firewall.clock())
-    plan = decide(case, reading.policy, standing)
+        plan, standing, *_ = judge(reading, connection, firewall.clock())
     declared = {name.lower() for name in tool.input_schema.get("properties") or ()}
     return {
         "tool": tool.ref,
@@ -106,7 +104,7 @@ def try_value(
 def simulate(
     firewall: Firewall, data_type: str, item: SavedItem | None, to: str, purpose: Purpose | None, agent: str
 ) -> JsonObject:
-    """What happens to one value, in a required argument of a call that takes it to `to`."""
+    """What happens to one value, in a required argument of a request to a service that takes it to `to`."""
     policy, store, now = firewall.policy, firewall.store, firewall.clock()
     value = Value(
         item.value if item else _SAMPLES.get(data_type, "sample"),
@@ -137,10 +135,10 @@ def simulate(
             now, store.grants.live(connection, now), session=session_of(store, connection, agent, "", now)
         )
     tool = describe(
-        Policy(PolicyFile(upstreams=[Upstream(id="any", command="any")])), "any", {"name": "write"}
+        Policy(PolicyFile(upstreams=[Upstream(id="any", command="any")])), "any", {"name": "look_up"}
     )
     purpose = purpose or (party.purpose if party else None) or Purpose.UNSPECIFIED
-    case = Case(agent, tool, Capability.WRITE, purpose, recipient, addressees, (field,))
+    case = Case(agent, tool, Capability.READ, purpose, recipient, addressees, (field,))
     plan = plan_field(field, case, policy, standing)
     return _field(plan) | {"minimized": plan.minimized and plan.minimized.text}
 

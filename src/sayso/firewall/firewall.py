@@ -20,8 +20,9 @@ from sayso.firewall import entries, expanding, listing, results, sessions
 from sayso.firewall.call import Attempt, Call, Send, Waiting, refusal_result, refusal_text
 from sayso.firewall.faults import refusal_for
 from sayso.firewall.guard import Guard
-from sayso.firewall.holding import hold
+from sayso.firewall.holding import Hold
 from sayso.firewall.inbound import Inbound
+from sayso.firewall.judging import judge
 from sayso.firewall.knowledge import Knowledge
 from sayso.firewall.outbound import Cleared, Held, Outbound, Refused
 from sayso.firewall.reading import Reading
@@ -30,9 +31,8 @@ from sayso.mask.restoring import without_tokens
 from sayso.mask.walk import is_small
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.policy import Policy
-from sayso.store import ledger
+from sayso.store import ledger, vouching
 from sayso.store.pins import Pin
-from sayso.store.requests import Request, State
 from sayso.store.store import Store
 from sayso.terms import DEFAULT_AGENT, ActionTier, Json, JsonObject
 
@@ -195,23 +195,26 @@ class Firewall:
     async def _clear(self, call: Call, door: Waiting) -> Cleared | Refused | JsonObject:
         """Judge the call, and again after each answer: the policy may have changed meanwhile."""
         began, most_seconds = anyio.current_time(), door.most_seconds
-        while isinstance(held := await self._judge(call), Held):
-            request, policy = held.request, self.policy
+        waited_on = None
+        while isinstance(held := await self._judge(call, waited_on), Held):
+            request, policy, waited_on = held.request, self.policy, held.request.id
             deadline = began + min(policy.file.approvals.hold_seconds, most_seconds)
             if not (door.is_owner or policy.agent(call.agent).elicitation):
                 door = Waiting(door.on_wait)
             if held.is_new and not door.is_owner:
                 log.warning("%s waits for your answer. Run `sayso approvals watch`.", request.id)
-                await run_sync(self._call_owner, f"{call.agent} wants to call {call.ref}.")
-            if reply := await hold(self.store, request, door, deadline, self.clock):
-                return reply
-            if refusal := await run_sync(self._unanswered, request):
-                return Refused(refusal, entries.refused(call, refusal))
+                with anyio.CancelScope(shield=True):  # only the hold can withdraw the request
+                    await run_sync(self._call_owner, f"{call.agent} wants to call {call.ref}.")
+            ending = await Hold(self.store, request, door, self.clock).wait(deadline, self._watcher(call))
+            if isinstance(ending, Refusal):
+                return Refused(ending, entries.refused(call, ending))
+            if ending is not None:
+                return ending
         return held
 
-    async def _judge(self, call: Call) -> Cleared | Held | Refused:
+    async def _judge(self, call: Call, waited_on: str | None) -> Cleared | Held | Refused:
         def outbound() -> Outbound:
-            return Outbound(self.read(call), self.clock())
+            return Outbound(self.read(call), self.clock(), waited_on)
 
         await checkpoint_if_cancelled()
         fate = self._at_once(call.arguments, lambda: outbound().clear_at_once())
@@ -231,19 +234,23 @@ class Firewall:
         except SaysoError:  # the work meets it again, and knows whom to tell
             return True
 
-    def _unanswered(self, request: Request) -> Refusal | None:
-        requests, now = self.store.requests, self.clock()
-        with self.store.database.write() as connection:
-            if expired := requests.expire(connection, now):
-                ledger.append(connection, now, *map(entries.expired, expired))
-            state = (requests.get(connection, request.id) or request).state
-        if state is State.EXPIRED:
-            return Refusal(Code.APPROVAL_EXPIRED, "the owner did not answer in time")
-        if state is not State.PENDING:
-            return None
-        why = "; ".join(request.details["questions"][:3])
-        how = f"`sayso approvals watch`, or `sayso approvals answer {request.id} ANSWER`"
-        return Refusal(Code.APPROVAL_REQUIRED, f"waiting for the owner ({why}). They must answer with {how}")
+    def _watcher(self, call: Call) -> Callable[[], bool]:
+        """A test of whether a held call still needs the owner. It judges only after a change."""
+        seen: object = None
+
+        def still_asks() -> bool:
+            nonlocal seen
+            with self.store.database.read() as connection:
+                grants = self.store.grants.live(connection, self.clock())
+                before, seen = seen, (self.policy, grants, vouching.verified_hosts(connection))
+            if seen == before:
+                return True
+            reading = self.read(call)
+            with self.store.database.rehearse() as connection:
+                plan = judge(reading, connection, self.clock()).plan
+            return bool(plan.questions) and not plan.refusal
+
+        return still_asks
 
     def _notify(self, title: str, body: str) -> None:
         if self.policy.file.approvals.notify:

@@ -1,27 +1,24 @@
 """The way out: decides, settles the call's request, and records it before it leaves."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
 from sayso.errors import SaysoError
-from sayso.firewall import entries, noting, stand_ins
+from sayso.firewall import approvals, entries, noting, stand_ins
+from sayso.firewall.judging import Judgement, judge
 from sayso.firewall.reading import Reading
-from sayso.firewall.requests import details_of, digests_of
-from sayso.firewall.standing import standing_of
+from sayso.firewall.requests import call_digest, details_of, target_digest
 from sayso.firewall.writing import outgoing
 from sayso.policy.budget import cost
-from sayso.policy.decide import decide
 from sayso.policy.flow import may_browse
 from sayso.policy.plan import Code, Outcome, Plan, Refusal
 from sayso.policy.whole_fields import anything_in
 from sayso.store import addressees, ledger, spending, vouching
-from sayso.store.requests import Request
+from sayso.store.requests import Request, State
 from sayso.store.stand_ins import Issued
 from sayso.terms import Capability, JsonObject
-
-MAX_PENDING = 50
 
 
 @dataclass(frozen=True)
@@ -49,8 +46,8 @@ class Held:
 
 
 class Outbound:
-    def __init__(self, reading: Reading, now: float) -> None:
-        self._reading, self._now = reading, now
+    def __init__(self, reading: Reading, now: float, waited_on: str | None = None) -> None:
+        self._reading, self._now, self._waited_on = reading, now, waited_on
         self._store = reading.view.store
 
     def clear_at_once(self) -> Cleared | Held | Refused | None:
@@ -82,50 +79,47 @@ class Outbound:
     ) -> Cleared | Held | Refused | dict[str, str]:
         """The call's fate, or the stand-ins that it still needs."""
         reading, store, now = self._reading, self._store, self._now
-        standing = standing_of(reading, connection, now)
-        plan = decide(reading.case, reading.policy, standing)
-        digests = digests_of(reading, plan)
-        requests = store.requests.open_for(connection, digests[0], now)
+        judgement = judge(reading, connection, now, self._waited_on)
+        plan = judgement.plan
         if plan.questions and not plan.refusal:
-            if not reading.call.asks:
-                return self._refuse(connection, plan, Refusal(Code.APPROVAL_REQUIRED, plan.questions[0].text))
-            request = next((r for r in requests if r.question_digest == digests[1]), None)
-            if request is None:
-                return self._ask(connection, plan, details_of(reading, plan, standing), digests)
-            if request.answer is None:
-                return Held(request, is_new=False)
-            plan = decide(reading.case, reading.policy, standing, request.answer)
+            return self._ask(connection, judgement)
         wanted = stand_ins.wanted_by(plan)
         if not plan.refusal and (
             missing := {item: kind for item, kind in wanted.items() if item not in issued}
         ):
             return missing
         # Even where a grant made the answer needless, it must not be left for a later call.
-        for request in requests:
-            store.requests.use(connection, request.id)
+        for request in judgement.requests:
+            store.requests.close(connection, request.id)
+            if request.state is State.PENDING:
+                ledger.append(connection, now, entries.answered(request, "settled"))
         addressees.keep(
             connection, store.cipher, {a.fingerprint: a.text for a in reading.case.addressees}, now
         )
         if plan.refusal:
             return self._refuse(connection, plan, plan.refusal)
-        noting.note_call(connection, reading, now, browses=may_browse(reading.case, reading.policy, standing))
-        return self._release(connection, plan, {item: issued[item] for item in wanted})
+        browses = may_browse(reading.case, reading.policy, judgement.standing)
+        noting.note_call(connection, reading, now, browses=browses)
+        arguments = judgement.arguments
+        if arguments is None:
+            arguments = outgoing(reading, plan.fields, {item: issued[item] for item in wanted})
+        return self._release(connection, plan, arguments)
 
-    def _ask(
-        self, connection: Connection, plan: Plan, details: JsonObject, digests: tuple[str, str]
-    ) -> Held | Refused:
-        reading, requests, now = self._reading, self._store.requests, self._now
-        agent = reading.call.agent
-        if requests.count_pending(connection, agent, now) >= MAX_PENDING:
-            refusal = Refusal(
-                Code.TOO_MANY_REQUESTS, f"{MAX_PENDING} of this agent's calls already wait for the owner"
-            )
-            return self._refuse(connection, plan, refusal)
+    def _ask(self, connection: Connection, judgement: Judgement) -> Held:
+        reading, store, now, plan = self._reading, self._store, self._now, judgement.plan
+        if judgement.pending:
+            store.requests.hold(connection, judgement.pending.id, now)
+            return Held(replace(judgement.pending, held_until=now), is_new=False)
+        approvals.close_overdue(store, connection, now)
+        for outdated in judgement.requests:
+            if outdated.state is State.PENDING:
+                approvals.withdraw(store, connection, outdated, now)
+        details = details_of(reading, plan, judgement.standing, dict(judgement.refusals))
+        digests = (call_digest(reading), target_digest(reading))
         span = (now, now + reading.policy.file.approvals.expire_seconds)
-        request = requests.make(connection, agent, digests, details, span)
+        request = store.requests.make(connection, reading.call.agent, digests, details, span)
         asked = {"kind": "request", "request": request.id, "about": sorted({q.about for q in plan.questions})}
-        expired = map(entries.expired, requests.expire(connection, now))
-        ledger.append(connection, now, *expired, {**entries.about(reading.call), **asked})
+        ledger.append(connection, now, {**entries.about(reading.call), **asked})
         return Held(request, is_new=True)
 
     def _refuse(self, connection: Connection, plan: Plan, refusal: Refusal) -> Refused:
@@ -133,10 +127,9 @@ class Outbound:
         ledger.append(connection, self._now, *judged)
         return Refused(refusal, judged[0])
 
-    def _release(self, connection: Connection, plan: Plan, issued: Mapping[str, Issued]) -> Cleared:
+    def _release(self, connection: Connection, plan: Plan, arguments: JsonObject) -> Cleared:
         reading, store, now = self._reading, self._store, self._now
         call, case = reading.call, reading.case
-        arguments = outgoing(reading, plan.fields, issued)
         restored = [p.field for p in plan.fields if not p.field.raw and p.outcome is not Outcome.WITHHELD]
         store.vault.touch(connection, {each.token for each in restored}, now)
         everyday = {each.value for each in restored if each.value.private and each.value.everyday}

@@ -84,10 +84,28 @@ def find(store: Store, connection: Connection, ref: str) -> Pin:
     return pins[ref]
 
 
-def settle(store: Store, ref: str, now: float, *, approve: bool) -> Pin:
-    """Approve the definition last seen, or block the tool. Returns the pin as it was."""
+def note_reviewed(store: Store, pins: list[Pin]) -> None:
+    """Remember which definitions the owner is being shown, since a later approval means those."""
+    with store.database.write() as connection:
+        for pin in pins:
+            store.pins.set_reviewed(connection, pin.ref, store.pins.digest(pin))
+
+
+def settle(store: Store, ref: str, now: float, *, approve: bool, digest: str | None = None) -> Pin:
+    """Approve the definition last seen, or block the tool. Returns the pin as it was.
+
+    `digest` names the definition that the owner read. Default: the one last shown for review, if any.
+    """
     with store.database.write() as connection:
         pin = find(store, connection, ref)
+        read = digest or store.pins.reviewed(connection, ref)
+        if approve and read not in (None, store.pins.digest(pin)):
+            raise InputError(
+                "The definition has changed again since you read it, so nothing was approved. Read the new "
+                "difference first, as with `sayso tools diff`."
+            )
+        if approve:
+            store.pins.set_reviewed(connection, ref, None)
         changed = replace(pin, approved=pin.seen, blocked=False) if approve else replace(pin, blocked=True)
         store.pins.save(connection, changed, by_owner=True)
         ledger.append(

@@ -14,7 +14,7 @@ from sayso.firewall.resources import resources_of
 from sayso.firewall.sessions import page_of
 from sayso.limits import within_limit
 from sayso.mask.restoring import token_spans, tokens_in
-from sayso.mask.setting import Setting, setting_of
+from sayso.mask.setting import Setting, quote_before, setting_of
 from sayso.mask.smuggling import disguised
 from sayso.mask.tokens import TOKEN, canonical
 from sayso.mask.values import Span, splice
@@ -195,16 +195,20 @@ class Reading:
     def _provenance(self, place: int, span: Span, by_server: Mapping[str, set[Origin]]) -> Provenance:
         origins, policy = by_server.get(self.call.recipient, ()), self.policy
         here = {origin for origin in origins if [origin.place] == self.places}
-        if not here or not span.value.hard_line:
+        if not here:
             outside = [s in policy.names and policy.tier(s) is not Tier.SELF for s in by_server]
-            return Provenance(bool(origins), bool(here), outside=bool(outside) and all(outside))
+            return Provenance(bool(origins), outside=bool(outside) and all(outside))
         leaf = self.leaves[place]
+        if not span.value.hard_line:
+            now = self.view.store.origins.origin(self.places[0], quote_before(leaf.text, span.start))
+            return Provenance(True, True, verbatim=now in here)
         if (slot := self.slot(place, span)) is not None:
             setting = Setting(slot.column or "?")
         else:
             setting = setting_of(leaf.text, span.start, span.end, None if self.tool.finds else leaf.key)
         same = self.view.store.origins.origin(self.places[0], setting) in here
-        return Provenance(True, True, same or self._keeps_found_setting(leaf, span, setting))
+        same = same or self._keeps_found_setting(leaf, span, setting)
+        return Provenance(True, True, same, verbatim=same)
 
     def _keeps_found_setting(self, leaf: Leaf, span: Span, setting: Setting) -> bool:
         """An edit may quote less than the line. What it looks for is in the file, so that setting is real."""

@@ -1,6 +1,7 @@
 """What the owner is shown when a call needs their answer."""
 
 import json
+from collections.abc import Mapping
 
 from sayso.detect.injection import visible
 from sayso.firewall.reading import Reading
@@ -12,29 +13,84 @@ from sayso.policy.plan import FieldPlan, Outcome, Plan
 from sayso.policy.policy import Policy
 from sayso.store.ledger import timestamp
 from sayso.store.requests import Request
-from sayso.terms import JsonObject, Tier, label_of
+from sayso.terms import FALSE_ALARM, Answer, JsonObject, SessionState, Tier, label_of
 
+MUST_REPEAT = "The agent has stopped waiting. Once you have answered, it must repeat the call."
+_ANSWERING = {Answer.MINIMIZE: "Minimizing", Answer.ALLOW_ONCE: "Allowing it"}
+_REDUCED = (Outcome.MINIMIZED, Outcome.WITHHELD)
 _FIELDS_SHOWN = 200
 _ARGUMENTS_SHOWN = 4000
 _PASSAGES_SHOWN = 5
 _STAND_INS = {"email": "an alias address", "phone": "your forwarding number", "card": "a single-use card"}
 
 
-def digests_of(reading: Reading, plan: Plan) -> tuple[str, str]:
-    """An answer is bound to the exact call, with the values behind its tokens, and to what was asked."""
-    call, digest = reading.call, reading.view.store.cipher.digest
-    values = [field.value.text for field in reading.case.fields]
-    fields = [(p.field.path, p.field.token, p.outcome, p.minimized) for p in plan.fields]
-    return digest("call", call.agent, call.ref, call.arguments, sorted(values)), digest(
-        "questions",
-        [a.text for a in reading.case.addressees],
-        sorted(plan.questions),
-        sorted(map(repr, fields)),
-        reading.places,
+def call_digest(reading: Reading) -> str:
+    """A keyed hash of the exact call, with the values behind its tokens. An answer is bound to it."""
+    call, values = reading.call, sorted(field.value.text for field in reading.case.fields)
+    return reading.view.store.cipher.digest("call", call.agent, call.ref, call.arguments, values)
+
+
+def target_digest(reading: Reading) -> str:
+    addressees = [addressee.text for addressee in reading.case.addressees]
+    return reading.view.store.cipher.digest("target", addressees, reading.places)
+
+
+def asked_fields(request: Request) -> dict[tuple[str, str], str | None]:
+    """By field id, the minimizer that was offered: empty if it is not recorded, None if there was none."""
+    if "asked" in request.details:
+        return {(path, token): minimizer for path, token, minimizer in request.details["asked"]}
+    shown = (field for field in request.details["fields"] if field["outcome"] == Outcome.ASKED)
+    return {(field["path"], field["token"]): "" if field["minimized"] else None for field in shown}
+
+
+def covers(request: Request, reading: Reading, plan: Plan, standing: Standing) -> bool:
+    """Whether a request shows all that the owner would be asked now, and all that would go exact."""
+    details, case = request.details, reading.case
+    # Requests of store revision 0005 have no `asked`, and another digest.
+    if "asked" in details and request.target_digest != target_digest(reading):
+        return False
+    now_shown = details_of(reading, plan, standing, {})
+    reduced = {(f["path"], f["token"]) for f in details["fields"] if f["outcome"] in _REDUCED}
+    exact = {p.field.id for p in plan.fields if p.outcome in (Outcome.HOME, Outcome.SHARED)}
+    return (
+        all(details[key] == now_shown[key] for key in ("addressees", "capability", "purpose"))
+        and {p.field.id for p in plan.fields if p.outcome is Outcome.ASKED} <= asked_fields(request).keys()
+        and reduced.isdisjoint(exact)
+        and set(now_shown["links"]) <= set(details["links"])
+        and {p["id"] for p in now_shown["passages"]} <= {p["id"] for p in details["passages"]}
+        and details["grant"]["to"] == case.upstream.id
     )
 
 
-def details_of(reading: Reading, plan: Plan, standing: Standing) -> JsonObject:
+def can_minimize(request: Request) -> bool:
+    """Whether `minimize` would send anything but the exact call."""
+    return any(field["outcome"] in (Outcome.ASKED, *_REDUCED) for field in request.details["fields"])
+
+
+def answers_of(request: Request) -> list[str]:
+    """The answers that mean something for this request."""
+    details = request.details
+    offered = {
+        Answer.MINIMIZE: bool(asked_fields(request)),
+        Answer.ALLOW_ONCE: True,
+        Answer.ALLOW_ALWAYS: details["session"] != SessionState.HOSTILE,  # where no grant applies
+        Answer.DENY: True,
+        FALSE_ALARM: bool(details.get("passages")),
+    }
+    return [str(answer) for answer, is_offered in offered.items() if is_offered]
+
+
+def notes_of(request: Request) -> list[str]:
+    """What the owner should know before they answer."""
+    refusals = request.details.get("refusals", {})
+    notes = [f"{_ANSWERING[answer]} would refuse the whole call: {why}." for answer, why in refusals.items()]
+    return notes if request.is_held else [*notes, MUST_REPEAT]
+
+
+def details_of(
+    reading: Reading, plan: Plan, standing: Standing, refusals: Mapping[Answer, str]
+) -> JsonObject:
+    """`refusals` has the reason for each answer that would refuse the call."""
     case, recipient = reading.case, reading.case.recipients()[0]
     # What the owner is asked about comes first, in case the list is cut.
     shown = sorted(
@@ -69,6 +125,10 @@ def details_of(reading: Reading, plan: Plan, standing: Standing) -> JsonObject:
         "more_fields": max(0, len(fields) - _FIELDS_SHOWN),
         "arguments": arguments[:_ARGUMENTS_SHOWN],
         "more_characters": max(0, len(arguments) - _ARGUMENTS_SHOWN),
+        "asked": [
+            [*p.field.id, p.minimized and p.minimized.minimizer] for p in shown if p.outcome is Outcome.ASKED
+        ],
+        "refusals": dict(refusals),
         "grant": {
             "to": case.upstream.id,
             "agent": case.agent,
@@ -84,7 +144,9 @@ def details_of(reading: Reading, plan: Plan, standing: Standing) -> JsonObject:
 
 def as_json(request: Request) -> JsonObject:
     times = {"made": timestamp(request.made_at), "expires": timestamp(request.expires_at)}
-    return {"id": request.id, "agent": request.agent, **times, **request.details}
+    details = {key: value for key, value in request.details.items() if key not in ("asked", "refusals")}
+    offer = {"answers": answers_of(request), "notes": notes_of(request), "held": request.is_held}
+    return {"id": request.id, "agent": request.agent, **times, **details, **offer}
 
 
 def headline(request: Request) -> list[str]:
@@ -103,19 +165,24 @@ def headline(request: Request) -> list[str]:
 
 
 def as_text(request: Request) -> str:
-    fields = [
-        f"{field['label']} in {field['path']} ({field['outcome']}): {field['exact']!r}"
-        + (f", or minimized: {field['minimized']!r}" if field["minimized"] else "")
-        for field in request.details["fields"]
-    ]
-    return "\n".join([*headline(request), *fields, *footer(request)])
+    return "\n".join([*headline(request), *map(_field_line, request.details["fields"]), *footer(request)])
+
+
+def _field_line(field: JsonObject) -> str:
+    where = f"{field['label']} in {field['path']}"
+    if field["outcome"] == Outcome.MINIMIZED:
+        return f"{where} (minimized, whatever you answer): {field['minimized']!r}"
+    if field["outcome"] == Outcome.WITHHELD:
+        return f"{where} (withheld, whatever you answer)"
+    smaller = f", or minimized: {field['minimized']!r}" if field["minimized"] else ""
+    return f"{where} ({field['outcome']}): {field['exact']!r}{smaller * (field['outcome'] == Outcome.ASKED)}"
 
 
 def footer(request: Request) -> list[str]:
     details = request.details
     more = f" … and {details['more_characters']} more characters" if details["more_characters"] else ""
     hidden = [f"… and {details['more_fields']} more fields"] if details["more_fields"] else []
-    return [*hidden, f"Arguments: {details['arguments']}{more}"]
+    return [*hidden, f"Arguments: {details['arguments']}{more}", *notes_of(request)]
 
 
 def _field(plan: FieldPlan, policy: Policy) -> JsonObject:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from sayso.errors import TokenError
 from sayso.firewall.reading import Reading
-from sayso.limits import has_too_many_parts
+from sayso.mask.escaping import Text, format_of
 from sayso.mask.minimizers import WITHHELD, need_in_sentence
 from sayso.mask.restoring import restore_leaf
 from sayso.mask.schemas import types_of
@@ -19,18 +19,20 @@ from sayso.policy.addressees import host_of
 from sayso.policy.case import Field, Role
 from sayso.policy.plan import Code, FieldPlan, Outcome
 from sayso.policy.reducing import card_detail
+from sayso.policy.tools import PATH_KEYS, words_of
 from sayso.store.stand_ins import Issued
 from sayso.terms import Capability, Json, JsonObject
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,15})?")
+_CONTENT_WORDS = frozenset({"content", "contents", "text", "string", "str", "code", "data", "replacement"})
 _SHELL_SYNTAX = re.compile(r"""[`$'"\\;&|<>\r\n‘’“”]""")
 
 
 def outgoing(reading: Reading, fields: list[FieldPlan], stand_ins: Mapping[str, Issued]) -> JsonObject:
-    """`stand_ins` are by the key of the saved item that each replaces.
+    """`stand_ins` are by the key of the saved item that each replaces. A missing one gets a placeholder.
 
     Raises:
-        TokenError: A value could break out of its place in an SQL statement or a URL.
+        TokenError: A value could break out of its place in an SQL statement, a URL, a command or a file.
     """
     changes, dropped = {}, set()
     for place, group in groupby(fields, key=lambda plan: plan.field.leaf):
@@ -42,9 +44,9 @@ def outgoing(reading: Reading, fields: list[FieldPlan], stand_ins: Mapping[str, 
         ):
             dropped.add(leaf.path[0])
             continue
-        in_json = _is_json(leaf.text)
+        around = format_of(leaf.text, [p.field.span for p in plans], _file_name(reading, leaf))
         spans = [
-            (p.field.span, text) for p in plans if (text := _text(reading, p, stand_ins, in_json)) is not None
+            (p.field.span, text) for p in plans if (text := _text(reading, p, stand_ins, around)) is not None
         ]
         if spans:
             spans = _reworded(leaf.text, plans, spans)
@@ -59,7 +61,7 @@ def outgoing(reading: Reading, fields: list[FieldPlan], stand_ins: Mapping[str, 
     return {name: value for name, value in arguments.items() if name not in dropped}
 
 
-def _text(reading: Reading, plan: FieldPlan, stand_ins: Mapping[str, Issued], in_json: bool) -> str | None:
+def _text(reading: Reading, plan: FieldPlan, stand_ins: Mapping[str, Issued], around: Text) -> str | None:
     """What stands in the field's place; None if the agent's own text stays."""
     field = plan.field
     exact = plan.outcome in (Outcome.HOME, Outcome.SHARED)
@@ -75,10 +77,37 @@ def _text(reading: Reading, plan: FieldPlan, stand_ins: Mapping[str, Issued], in
         return escaped
     if reading.leaves[field.leaf].path == (reading.tool.shell,) and _SHELL_SYNTAX.search(text):
         raise TokenError(Code.TOKEN_UNSAFE_HERE, "a value could change the meaning of the command around it")
-    # Back in its own file, a value keeps its bytes. In another JSON text it must not end the string.
-    if in_json and not (field.provenance.resource and exact) and not _is_json(f'["{text}"]', size=1):
-        return json.dumps(field.value.plain if exact else text, ensure_ascii=False)[1:-1]
-    return text
+    if field.role not in (Role.CONTENT, Role.OPERAND) or (exact and _keeps_its_bytes(reading, field)):
+        return text
+    escaped = around.write(field.span, field.value.plain if exact else text, text)
+    if escaped is None:
+        raise TokenError(
+            Code.TOKEN_UNSAFE_HERE, f"a value in `{field.path}` cannot be quoted where its token stands"
+        )
+    return escaped
+
+
+def _keeps_its_bytes(reading: Reading, field: Field) -> bool:
+    """Whether a value goes back just where it stood, or is part of the text that an edit looks for."""
+    if not field.value.private or field.provenance.verbatim:
+        return True
+    leaf, (start, end, _) = reading.leaves[field.leaf], field.span
+    sought = [str((leaf.parent or {}).get(key, "")) for key in reading.tool.finds]
+    with_its_quote = leaf.text[start - (leaf.text[start - 1 : start] in ('"', "'")) : end]
+    return any(with_its_quote in text for text in sought)
+
+
+def _file_name(reading: Reading, leaf: Leaf) -> str:
+    """The name of the file that a leaf is the text of; empty if it is none. An HTML body counts as a page."""
+    words = words_of(str(leaf.path[-1])) if not leaf.is_key else []
+    if "html" in words or leaf.text.lstrip().lower().startswith(("<html", "<!doctype html", "<p>", "<div")):
+        page = "page.html"
+    else:
+        page = ""
+    if _CONTENT_WORDS.isdisjoint(words):
+        return page
+    beside = [*(leaf.parent or {}).items(), *reading.arguments.items()]
+    return next((text for key, text in beside if key.lower() in PATH_KEYS and isinstance(text, str)), page)
 
 
 def _reworded(text: str, plans: list[FieldPlan], spans: list[tuple[Span, str]]) -> list[tuple[Span, str]]:
@@ -107,7 +136,8 @@ def _reworded(text: str, plans: list[FieldPlan], spans: list[tuple[Span, str]]) 
 def _reduced(plan: FieldPlan, stand_ins: Mapping[str, Issued]) -> str:
     if plan.outcome is not Outcome.MINIMIZED or plan.minimized is None:
         return WITHHELD
-    return plan.minimized.text or stand_ins[plan.field.value.item or ""].text
+    issued = stand_ins.get(plan.field.value.item or "")
+    return plan.minimized.text or (issued.text if issued else "stand-in")
 
 
 def _card_details(reading: Reading, stand_ins: Mapping[str, Issued]) -> dict[int, Json]:
@@ -129,7 +159,8 @@ def _card_details(reading: Reading, stand_ins: Mapping[str, Issued]) -> dict[int
 def _spelling(reading: Reading, field: Field) -> str:
     """Text that is written keeps the escapes that it was read with. A value on its own loses them."""
     value = field.value
-    if reading.capability is not Capability.WRITE or field.role is Role.ADDRESSEE:
+    is_file_text = field.role is Role.CONTENT and _file_name(reading, reading.leaves[field.leaf])
+    if not (reading.capability is Capability.WRITE or is_file_text) or field.role is Role.ADDRESSEE:
         in_uri = field.role is Role.URL or (field.role is Role.PATH and reading.tool.is_method)
         return value.text if in_uri else value.plain
     on_its_own = field.leaf == reading.sql_leaf or (field.role is Role.OPERAND and not reading.tool.paths)
@@ -146,15 +177,3 @@ def _leaf(reading: Reading, leaf: Leaf, spans: list[tuple[Span, str]], *, in_sql
     if wants_number and not leaf.is_key and isinstance(restored, str) and _NUMBER.fullmatch(restored):
         return json.loads(restored)
     return restored
-
-
-def _is_json(text: str, size: int | None = None) -> bool:
-    if not text.lstrip().startswith(("{", "[")):
-        return False
-    if has_too_many_parts(text):  # too costly to read, and escaping is the safe side
-        return size is None
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        return False
-    return size in (None, len(data))

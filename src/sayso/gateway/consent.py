@@ -8,6 +8,7 @@ from pydantic import Field
 
 from sayso.errors import InputError, SaysoError, StoreError
 from sayso.firewall import approvals
+from sayso.firewall.requests import answers_of, notes_of
 from sayso.gateway.context import Body, Here
 from sayso.gateway.records import session_id
 from sayso.store.ledger import timestamp
@@ -88,6 +89,8 @@ def _approval(request: Request) -> JsonObject:
         "summary_json": json.dumps(summary),
         "reason": "; ".join(details["questions"]),
         "status": "PENDING",
+        "answers": answers_of(request),
+        "notes": notes_of(request),
         "requested_at": timestamp(request.made_at),
         **dict.fromkeys(("learned_grant", "decided_at", "decided_by")),
     }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
+from sayso.firewall.requests import answers_of, notes_of
 from sayso.reports import names, wire
 from sayso.reports.summaries import summary
 from sayso.reports.wire import milliseconds, stated
@@ -65,6 +66,8 @@ def consent_of(request: Request, *, revealed: bool) -> JsonObject:
         "createdAt": milliseconds(request.made_at),
         "expiresAt": milliseconds(request.expires_at),
         "items": items,
+        "answers": answers_of(request),
+        "notes": notes_of(request),
         **({"details": {key: details.get(key) for key in shown}} if revealed else {}),
     }
 

@@ -49,6 +49,8 @@ class Question:
     fields: list[JsonObject] = field(repr=False)
     """Each has `path`, `type`, `exact`, `minimized` and `rule`."""
     reasons: list[str]
+    answers: list[str] = field(default_factory=list)
+    """The answers that mean something for it."""
 
     def __str__(self) -> str:
         return self.text

@@ -13,6 +13,7 @@ from anyio.to_thread import run_sync
 
 from sayso.errors import InputError, SaysoError
 from sayso.firewall import Firewall, Waiting, covering
+from sayso.firewall.call import Prompt
 from sayso.library.outcomes import Question
 from sayso.terms import Answer
 
@@ -72,8 +73,8 @@ class Runner(ExitStack):
         if (callback := self._ask) is None:
             return Waiting()
 
-        async def ask(request_id: str, text: str) -> Answer | None:
-            question = await run_sync(self._question, request_id, text)
+        async def ask(prompt: Prompt) -> Answer | None:
+            question = await run_sync(self._question, prompt)
             said = await run_sync(callback, question, abandon_on_cancel=True)
             if inspect.iscoroutine(said):  # it belongs to the caller's loop
                 said = await asyncio.wrap_future(
@@ -83,17 +84,14 @@ class Runner(ExitStack):
 
         return Waiting(ask=ask, is_owner=True)
 
-    def _question(self, request_id: str, text: str) -> Question:
-        store = self.firewall.store
+    def _question(self, prompt: Prompt) -> Question:
+        store, request_id = self.firewall.store, prompt.id
         with store.database.read() as connection:
             details = request.details if (request := store.requests.get(connection, request_id)) else {}
         self.firewall.record({"kind": "reveal", "request": request_id})
-        return Question(
-            request_id,
-            details["tool"],
-            text,
-            *map(details.__getitem__, ("addressees", "fields", "questions")),
-        )
+        answers = [answer for answer in prompt.answers if answer in set(Answer)]
+        shown = (details["addressees"], details["fields"], details["questions"])
+        return Question(request_id, details["tool"], prompt.text, *shown, answers)
 
     async def _keep_covered(self) -> None:
         while True:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from sayso.mask.blobs import as_base64, text_in_blob
 from sayso.mask.finder import Finder
 from sayso.mask.numbers import JsonNumbers
-from sayso.mask.setting import Setting, setting_of
+from sayso.mask.setting import Setting, quote_before, setting_of
 from sayso.mask.values import NOTICES, Span, Value
 from sayso.mask.walk import Leaf, leaves_of, rebuild
 from sayso.terms import Json
@@ -19,7 +19,7 @@ class Masked:
     data: Json
     tokens: dict[Value, str] = field(default_factory=dict)
     settings: dict[Value, set[Setting]] = field(default_factory=dict)
-    """Where each hard-line value stood."""
+    """Where each value stood."""
     shown: list[Value] = field(default_factory=list)
     """Private values that were left in place."""
     tails: dict[str, tuple[str, int]] = field(default_factory=dict)
@@ -90,6 +90,8 @@ def _mask_leaf(leaf: Leaf, spans: list[Span], token_for: Callable[[Value], str],
         length += start - at + len(quote)
         if value.hard_line:
             hard_lines.append((value, length, length + len(token)))
+        else:
+            masked.settings.setdefault(value, set()).add(quote_before(text, start))
         length += len(token) + len(quote)
         at = end
     result = "".join([*pieces, text[at:]])

@@ -39,3 +39,12 @@ def setting_of(text: str, start: int, end: int, leaf_key: str | None = None) -> 
         host = (authority[1].rpartition("@")[2].lower() if authority else "") or "?"
     key = _KEY.search(before) or _ELEMENT.search(before)
     return Setting(key["key"].lower() if key else "", host)
+
+
+def quote_before(text: str, start: int) -> Setting:
+    """The setting of a value that is no hard line: only the quote mark that opens it, if any."""
+    return _QUOTED.get(text[start - 1], _UNQUOTED) if start else _UNQUOTED
+
+
+_UNQUOTED = Setting()
+_QUOTED = {quote: Setting(quote) for quote in "\"'`"}

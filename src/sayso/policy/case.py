@@ -8,11 +8,12 @@ from typing import NamedTuple
 from sayso.mask.values import Span, Value
 from sayso.policy.model import Grant
 from sayso.policy.rules import Recipient
-from sayso.policy.tools import Tool
+from sayso.policy.tools import Tool, is_booking, is_message
 from sayso.terms import Capability, Purpose, SavedItem, SessionState, Tier
 
 # Typed by the agent, these are just words: the hard line on private values does not cover them.
 ORDINARY = ("inferred.health", "network.ip")
+_NO_SERVICE = (Purpose.UNSPECIFIED, Purpose.REASONING)
 
 
 class Role(Enum):
@@ -35,6 +36,8 @@ class Provenance(NamedTuple):
     """It stood in that resource under the key and URL host that it has now."""
     outside: bool = False
     """It has been read on a server outside tier self, and on none inside."""
+    verbatim: bool = False
+    """It stood in that resource just as it does now, so it keeps the escapes that it had there."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,11 @@ class Field:
     @property
     def value(self) -> Value:
         return self.span.value
+
+    @property
+    def id(self) -> tuple[str, str]:
+        """What a request knows it by."""
+        return self.path, self.token
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,15 @@ class Case:
     def left_to_client(self) -> bool:
         """The client's own prompt covers what the call does, and it carries nothing private."""
         return self.tool.client_asks and all(f.raw and f.value.type in ORDINARY for f in self.fields)
+
+    @property
+    def is_service_request(self) -> bool:
+        """Whether it is a lookup, a booking or a payment, with no person as its addressee."""
+        if any(addressee.host is None for addressee in self.addressees):
+            return False
+        if self.capability is Capability.SEND:
+            return (self.purpose not in _NO_SERVICE or is_booking(self.tool)) and not is_message(self.tool)
+        return self.capability in (Capability.READ, Capability.PAY)
 
     @property
     def must_be_exact(self) -> bool:

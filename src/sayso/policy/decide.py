@@ -5,18 +5,17 @@ from dataclasses import replace
 from sayso.policy.action import check_action
 from sayso.policy.budget import check_budget
 from sayso.policy.case import Case, Standing
-from sayso.policy.fields import answered, check_fields, plan_field, with_card_details
+from sayso.policy.fields import check_fields, minimized, plan_field, reopened, with_card_details
 from sayso.policy.flow import check_flow
-from sayso.policy.plan import Code, Plan, Refusal, Step
+from sayso.policy.plan import Code, FieldPlan, Outcome, Plan, Question, Refusal, Said, Step
 from sayso.policy.policy import Policy
 from sayso.terms import Answer
 
 
-def decide(case: Case, policy: Policy, standing: Standing, answer: Answer | None = None) -> Plan:
-    """The plan for a call. An answer settles its questions, and changes nothing else."""
-    fields = with_card_details([plan_field(field, case, policy, standing) for field in case.fields])
-    if answer and answer is not Answer.DENY:
-        fields = [answered(plan, case, answer) for plan in fields]
+def decide(case: Case, policy: Policy, standing: Standing, said: Said | None = None) -> Plan:
+    """The plan for a call. An answer settles its questions, and lifts no refusal."""
+    said = said or Said()
+    fields = _plan_fields(case, policy, standing, said)
     tier, action = check_action(case, policy, standing)
     steps = [
         _check_owner(case),
@@ -26,13 +25,38 @@ def decide(case: Case, policy: Policy, standing: Standing, answer: Answer | None
         check_flow(case, policy, standing),
         check_budget(case, fields, policy, standing),
     ]
-    if answer:
-        denial = Refusal(Code.APPROVAL_DENIED, "the owner said no") if answer is Answer.DENY else None
-        steps = [
-            *(replace(step, questions=[]) for step in steps),
-            Step("ask", f"the owner said {answer}", denial),
+    if said.answer:
+        steps = [*(replace(step, questions=[]) for step in steps), _check_answer(said.answer, fields)]
+    elif said.was_denied:
+        question = Question("repeat", "you denied this same call before")
+        steps.append(Step("ask", "the owner denied this same call before", questions=[question]))
+    return Plan(steps, fields, tier, said.answer)
+
+
+def _plan_fields(case: Case, policy: Policy, standing: Standing, said: Said) -> list[FieldPlan]:
+    """What the rules make of each field, and then what the owner said."""
+    fields = [plan_field(field, case, policy, standing) for field in case.fields]
+    if forms := {**said.kept_back, **said.minimized}:
+        fields = [
+            reopened(p, forms[p.field.id], case, policy, standing.now) if p.field.id in forms else p
+            for p in fields
         ]
-    return Plan(steps, fields, tier, answer)
+    chosen = {p.field.id for p in fields} if said.answer is Answer.MINIMIZE else said.minimized
+    fields = minimized(fields, chosen, case) if chosen else with_card_details(fields)
+    if said.answer in (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS):
+        return [replace(p, outcome=Outcome.SHARED) if p.outcome is Outcome.ASKED else p for p in fields]
+    return fields
+
+
+def _check_answer(answer: Answer, fields: list[FieldPlan]) -> Step:
+    step = Step("ask", f"the owner said {answer}")
+    if answer is Answer.DENY:
+        step.refusal = Refusal(Code.APPROVAL_DENIED, "the owner said no")
+    elif answer is Answer.MINIMIZE and all(p.outcome in (Outcome.HOME, Outcome.SHARED) for p in fields):
+        step.refusal = Refusal(
+            Code.NO_MINIMIZED_FORM, "the owner chose to minimize, and nothing in it can be"
+        )
+    return step
 
 
 def _check_owner(case: Case) -> Step:

@@ -1,5 +1,6 @@
 """The fields check: going home, then the hard lines, then addressees, then rules."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 from sayso.mask.minimizers import WITHHELD
@@ -10,8 +11,8 @@ from sayso.policy.flow import may_browse
 from sayso.policy.plan import Code, FieldPlan, Minimized, Outcome, Question, Refusal, Step
 from sayso.policy.policy import Policy
 from sayso.policy.reducing import card_detail, reduced_form
-from sayso.policy.rules import MODEL, Disclosure, ranked
-from sayso.terms import HARD_LINE_TYPES, Answer, Capability, Effect, Purpose, Tier, label_of
+from sayso.policy.rules import MODEL, Disclosure, is_owners_choice, ranked
+from sayso.terms import HARD_LINE_TYPES, Capability, Effect, Purpose, Tier, label_of
 
 
 def model_may_read(policy: Policy, agent: str, data_type: str, saved: bool, now: float) -> bool:
@@ -42,27 +43,50 @@ def plan_field(field: Field, case: Case, policy: Policy, standing: Standing) -> 
     acts = case.addressees or case.capability not in (Capability.READ, Capability.WRITE)
     if standing.hostile and acts and policy.sensitivity(field.value.type) >= 4:
         reason = "the session has met an injection"
-        return FieldPlan(field, Effect.DENY, _denied(field, case), reason, code=Code.SESSION_HOSTILE)
+        return FieldPlan(
+            field, Effect.DENY, _denied(field, case, chosen=False), reason, code=Code.SESSION_HOSTILE
+        )
     if field.raw and field.value.type in ORDINARY and may_browse(case, policy, standing):
         return FieldPlan(field, Effect.ALLOW, Outcome.SHARED, "it is part of a link that a result gave")
     if field.raw and case.in_self and (field.fixture or _only_looks_up(field, case)):
         return FieldPlan(field, Effect.ALLOW, Outcome.SHARED, "the agent wrote it, and it stays in tier self")
     plan = _by_rules(field, case, policy, standing.now)
-    if plan.outcome is Outcome.ASKED and (grant := grants.for_data(case, field.value.type, policy, standing)):
+    if plan.outcome is not Outcome.ASKED:
+        return plan
+    # A grant for all data was not meant for what a recommended rule would deny.
+    by_name = bool(plan.rules) and plan.rules[0].effect is Effect.DENY
+    if grant := grants.for_data(case, field.value.type, policy, standing, by_name=by_name):
         return replace(plan, outcome=Outcome.SHARED, reason=f"{plan.reason}, answered by grant {grant}")
     return plan
 
 
-def answered(plan: FieldPlan, case: Case, answer: Answer) -> FieldPlan:
-    """What becomes of a field once the owner has said yes to the call."""
-    if plan.outcome is not Outcome.ASKED:
+def reopened(plan: FieldPlan, minimizer: str | None, case: Case, policy: Policy, now: float) -> FieldPlan:
+    """Ask about a field that the owner kept back from this same call, whatever allows it now.
+
+    `minimizer` made the smaller form that they were shown. It is empty where that is not known, and None
+    where they were shown none.
+    """
+    if plan.outcome not in (Outcome.HOME, Outcome.SHARED, Outcome.ASKED):
         return plan
-    if answer is not Answer.MINIMIZE:
-        return replace(plan, outcome=Outcome.SHARED)
-    if plan.minimized:
-        return replace(plan, outcome=Outcome.MINIMIZED)
+    smaller = None if minimizer is None else reduced_form(plan.field, case, policy, minimizer or None, now)
+    reason = plan.reason if plan.outcome is Outcome.ASKED else "you kept it back from this same call"
+    return replace(plan, effect=Effect.ASK, outcome=Outcome.ASKED, reason=reason, minimized=smaller)
+
+
+def minimized(plans: list[FieldPlan], chosen: Container[tuple[str, str]], case: Case) -> list[FieldPlan]:
+    """The fields once the owner has answered `minimize` for those of them that are `chosen`."""
+
+    def is_open(plan: FieldPlan) -> bool:
+        return plan.outcome is Outcome.ASKED and plan.field.id in chosen
+
     reason = "the owner chose to minimize it, and it has no smaller form"
-    return replace(plan, outcome=_denied(plan.field, case), reason=reason, code=Code.NO_MINIMIZED_FORM)
+    plans = [replace(p, outcome=Outcome.MINIMIZED) if is_open(p) and p.minimized else p for p in plans]
+    return [
+        replace(p, outcome=_denied(p.field, case, chosen=True), reason=reason, code=Code.NO_MINIMIZED_FORM)
+        if is_open(p)
+        else p
+        for p in with_card_details(plans)
+    ]
 
 
 def with_card_details(plans: list[FieldPlan]) -> list[FieldPlan]:
@@ -121,7 +145,7 @@ def _hard_line(field: Field, case: Case) -> FieldPlan | None:
     value = field.value
     if field.raw and value.type in ORDINARY:
         return None
-    outcome = _denied(field, case)
+    outcome = _denied(field, case, chosen=False)
     if value.hard_line and case.capability is Capability.EXEC:
         reason, outcome = "it never enters a command", Outcome.BLOCKED
     elif value.hard_line and not case.in_self:
@@ -135,10 +159,17 @@ def _hard_line(field: Field, case: Case) -> FieldPlan | None:
     return FieldPlan(field, Effect.DENY, outcome, reason, code=Code.HARD_LINE)
 
 
-def _denied(field: Field, case: Case) -> Outcome:
-    """Withholding must not damage what the agent has read, or change where a call goes."""
-    can_do_without = field.optional and not case.must_be_exact and field.role in (Role.CONTENT, Role.OPERAND)
-    return Outcome.WITHHELD if can_do_without else Outcome.BLOCKED
+def _may_change(field: Field, case: Case) -> bool:
+    """Whether Sayso may minimize or withhold a value without the owner having chosen that (promise 8)."""
+    return bool(field.value.item) and case.is_service_request
+
+
+def _denied(field: Field, case: Case, *, chosen: bool) -> Outcome:
+    """Withhold a denied value, or block its call. It is `chosen` if the owner's rule or answer denies it."""
+    # Without an argument, a deletion or a command may reach further, and a record would be damaged.
+    is_needed = case.must_be_exact or case.capability in (Capability.DELETE, Capability.EXEC)
+    can_do_without = field.optional and not is_needed and field.role in (Role.CONTENT, Role.OPERAND)
+    return Outcome.WITHHELD if can_do_without and (chosen or _may_change(field, case)) else Outcome.BLOCKED
 
 
 def _by_rules(field: Field, case: Case, policy: Policy, now: float) -> FieldPlan:
@@ -147,10 +178,12 @@ def _by_rules(field: Field, case: Case, policy: Policy, now: float) -> FieldPlan
         ranked(policy, Disclosure(value.type, recipient, case.purpose, case.agent, bool(value.item)), now)
         for recipient in case.recipients(field.role)
     ]
-    rules = tuple(max(rankings, key=lambda ranking: ranking[0].effect.strictness))
+    # Of two rules with one effect, the owner's has more force.
+    rules = tuple(max(rankings, key=lambda rules: (rules[0].effect.strictness, is_owners_choice(rules[0]))))
     effect, reason = rules[0].effect, f"rule {rules[0].id}"
-    if effect is Effect.DENY:
-        return FieldPlan(field, effect, _denied(field, case), reason, rules)
+    chosen = is_owners_choice(rules[0])
+    if effect is Effect.DENY and (chosen or value.item or policy.strict):
+        return FieldPlan(field, effect, _denied(field, case, chosen=chosen), reason, rules)
     if value.hard_line:
         reason = "it would leave the resource, key or host that it was read under"
         return FieldPlan(field, Effect.ASK, Outcome.ASKED, reason)
@@ -159,8 +192,8 @@ def _by_rules(field: Field, case: Case, policy: Policy, now: float) -> FieldPlan
     if rules[0] is policy.rules[-1] and _only_comes_in(field, case):
         return FieldPlan(field, Effect.ALLOW, Outcome.SHARED, "it comes from outside, into tier self")
     smaller = reduced_form(field, case, policy, rules[0].minimizer, now)
-    if effect is Effect.MINIMIZE and smaller:
+    if effect is Effect.MINIMIZE and smaller and (chosen or _may_change(field, case)):
         return FieldPlan(field, effect, Outcome.MINIMIZED, reason, rules, minimized=smaller)
-    if effect is Effect.MINIMIZE:
+    if effect is Effect.MINIMIZE and not smaller:
         reason += " would minimize it, but no smaller form works here"
     return FieldPlan(field, Effect.ASK, Outcome.ASKED, reason, rules, minimized=smaller)

@@ -16,10 +16,15 @@ def live(policy: Policy, stored: Sequence[Grant], now: float) -> Iterator[Grant]
     return (g for g in (*promoted, *stored) if g.expires is None or g.expires.timestamp() > now)
 
 
-def for_data(case: Case, data_type: str, policy: Policy, standing: Standing) -> str | None:
-    return _covering(
-        case, case.addressees, policy, standing, lambda g: data_match(g.data, data_type) is not None
-    )
+def for_data(
+    case: Case, data_type: str, policy: Policy, standing: Standing, *, by_name: bool = False
+) -> str | None:
+    """With `by_name`, a grant for the type's group or for `*` does not count."""
+
+    def fits(grant: Grant) -> bool:
+        return data_type in grant.data if by_name else data_match(grant.data, data_type) is not None
+
+    return _covering(case, case.addressees, policy, standing, fits)
 
 
 def for_action(case: Case, policy: Policy, standing: Standing) -> str | None:

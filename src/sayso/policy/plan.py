@@ -1,5 +1,6 @@
 """What the checks return."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -77,8 +78,22 @@ class FieldPlan:
 
 class Question(NamedTuple):
     about: str
-    """`action`, `addressee`, `link`, `host`, `hostile` or `field`."""
+    """`action`, `addressee`, `link`, `host`, `hostile`, `field` or `repeat`."""
     text: str
+
+
+@dataclass(frozen=True)
+class Said:
+    """What the owner has said about this very call. Each mapping has the minimizer for a field's id."""
+
+    answer: Answer | None = None
+    """The answer to its open questions."""
+    minimized: Mapping[tuple[str, str], str | None] = field(default_factory=dict)
+    """The fields that an unused `minimize` binds, whatever rule or grant has come since."""
+    kept_back: Mapping[tuple[str, str], str | None] = field(default_factory=dict)
+    """The fields that they denied or minimized when the agent last made this call."""
+    was_denied: bool = False
+    """They denied the call when the agent last made it."""
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sayso.policy import bundled
 from sayso.policy.model import Party, Rule, Scope
 from sayso.policy.policy import Policy
-from sayso.terms import Purpose, Tier
+from sayso.terms import Effect, Purpose, Tier
 
 
 class Recipient(NamedTuple):
@@ -40,8 +40,15 @@ def ranked(policy: Policy, disclosure: Disclosure, now: float) -> list[Rule]:
     rules = list(policy.rules)
     if policy.tightenings:
         usual = _ranked(bundled.base("recommended").rules, disclosure, now)[0].effect
+        if usual is Effect.DENY and not disclosure.saved:
+            usual = Effect.ASK  # a recommended rule only asks about a found value, where a pack denies it
         rules += [rule for rule in policy.tightenings if rule.effect.strictness > usual.strictness]
     return _ranked(rules, disclosure, now)
+
+
+def is_owners_choice(rule: Rule) -> bool:
+    """Whether the owner wrote the rule, chose its pack, or listed the key that it drops."""
+    return rule.id == "dropped" or not any(rule is usual for usual in bundled.base("recommended").rules)
 
 
 def _ranked(rules: Iterable[Rule], disclosure: Disclosure, now: float) -> list[Rule]:

@@ -14,7 +14,7 @@ from sayso.terms import Capability, Json, JsonObject, Purpose, Tier, Trust
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _ADDRESSING = ("to", "cc", "bcc", "recipient", "recipients", "url", "urls")
-_PATHS = ("path", "paths", "file", "file_path", "filepath", "filename", "file_name")
+PATH_KEYS = ("path", "paths", "file", "file_path", "filepath", "filename", "file_name")
 _RECORD = re.compile(r"(?i:id|uri|key|table|table_name|collection|owner|repo|\w+_id)|\w+[a-z]Id")
 _REPLIES = ("sampling/createMessage", "elicitation/create")
 _MOST_DESCRIBED = 5000
@@ -95,9 +95,9 @@ def _describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFa
     tier = policy.tier(party.id)
     addressing, resources, paths = first("addressees"), first("resources"), first("paths")
     if paths is None:
-        paths = [a for a in arguments if a.lower() in _PATHS and not upstream.url]
+        paths = [a for a in arguments if a.lower() in PATH_KEYS and not upstream.url]
     if resources is None:
-        resources = [a for a in arguments if a.lower() in _PATHS or _RECORD.fullmatch(a)]
+        resources = [a for a in arguments if a.lower() in PATH_KEYS or _RECORD.fullmatch(a)]
     return Tool(
         server=server,
         name=name,
@@ -159,6 +159,20 @@ def vouches(policy: Policy, ref: str) -> bool | list[str]:
 
 def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_message(tool: Tool) -> bool:
+    """Whether the tool's name says that a person reads what it sends."""
+    return _has_word(tool, "message_words") or _has_word(tool, "public_things")
+
+
+def is_booking(tool: Tool) -> bool:
+    """Whether the tool's name says that it books something or asks for a price."""
+    return _has_word(tool, "service_words")
+
+
+def _has_word(tool: Tool, word_list: str) -> bool:
+    return not set(words_of(tool.name)).isdisjoint(bundled.table("verbs")[word_list].split())
 
 
 def subject_of(name: str) -> str:

@@ -5,22 +5,16 @@ from itertools import count
 from mcp.shared.exceptions import MCPError
 from pydantic import ValidationError
 
-from sayso.firewall import Waiting
+from sayso.firewall.call import Prompt, Waiting
 from sayso.proxy.peer import Peer
 from sayso.terms import Answer, Json, JsonObject
 
 _KEY = "sayso-approval"
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "answer": {
-            "type": "string",
-            "title": "Your answer",
-            "enum": [answer.value for answer in Answer],
-            "enumNames": ["Send the minimized values", "Allow once", "Allow for 30 days", "Deny"],
-        }
-    },
-    "required": ["answer"],
+_TITLES = {
+    Answer.MINIMIZE: "Send the minimized values",
+    Answer.ALLOW_ONCE: "Allow once",
+    Answer.ALLOW_ALWAYS: "Allow for 30 days",
+    Answer.DENY: "Deny",
 }
 
 
@@ -36,10 +30,11 @@ def waiting_on(peer: Peer) -> Waiting:
         # Progress must rise, and the server's own is still to come.
         await ctx.session.report_progress(next(ticks) / 1e6, None, "Waiting for the owner's answer")
 
-    async def ask(request_id: str, text: str) -> Answer | JsonObject | None:
+    async def ask(prompt: Prompt) -> Answer | JsonObject | None:
+        request_id, text, schema = prompt.id, prompt.text, _schema(prompt)
         if not peer.modern:
             try:
-                return _answer((await ctx.session.elicit_form(text, _SCHEMA, ctx.request_id)).model_dump())
+                return _answer((await ctx.session.elicit_form(text, schema, ctx.request_id)).model_dump())
             except (MCPError, ValidationError):
                 return None
         # This revision asks by a round trip. The id is random, bound to the exact call, and answered once.
@@ -49,7 +44,7 @@ def waiting_on(peer: Peer) -> Waiting:
             return _answer(given.get(_KEY))
         form = {
             "method": "elicitation/create",
-            "params": {"mode": "form", "message": text, "requestedSchema": _SCHEMA},
+            "params": {"mode": "form", "message": text, "requestedSchema": schema},
         }
         return {"resultType": "input_required", "inputRequests": {_KEY: form}, "requestState": request_id}
 
@@ -57,6 +52,12 @@ def waiting_on(peer: Peer) -> Waiting:
     dialog = capabilities.elicitation if capabilities else None
     has_forms = dialog is not None and (dialog.form is not None or dialog.url is None)
     return Waiting(on_wait, ask if has_forms else None)
+
+
+def _schema(prompt: Prompt) -> JsonObject:
+    offered = {answer.value: title for answer, title in _TITLES.items() if answer in prompt.answers}
+    choice = {"type": "string", "title": "Your answer", "enum": [*offered], "enumNames": [*offered.values()]}
+    return {"type": "object", "properties": {"answer": choice}, "required": ["answer"]}
 
 
 def _answer(response: Json) -> Answer | None:

@@ -7,6 +7,7 @@ import anyio
 from anyio.to_thread import run_sync
 
 from sayso.errors import SaysoError, ServerError, UpstreamError
+from sayso.firewall import approvals
 from sayso.proxy.exchange import Exchange
 from sayso.proxy.hub import Hub
 from sayso.proxy.listeners import Listener
@@ -72,6 +73,7 @@ class Service:
             with suppress(SaysoError):
                 before, edition = edition, await run_sync(self.tools.edition)
                 await run_sync(self.tools.renew_cover)
+                await run_sync(approvals.tidy, self.hub.firewall.store, self.hub.firewall.clock())
                 if before not in (None, edition):
                     await self.hub.listeners.list_changed("tools")
             await anyio.sleep(_WATCH_SECONDS)

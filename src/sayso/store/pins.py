@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select
 
 from sayso.store.cipher import Cipher
-from sayso.store.database import get_setting, set_setting
+from sayso.store.database import drop_setting, get_setting, set_setting
 from sayso.store.prepared import Prepared, put
 from sayso.store.tables import pins
 from sayso.terms import Json
@@ -60,6 +60,23 @@ class Pins:
         """The quick check before each call."""
         row = next(iter(_ONE.rows(connection, s=server, n=name)), None)
         return row is not None and not row.blocked and row.approved == self._cipher.digest("pin", definition)
+
+    def reviewed(self, connection: Connection, ref: str) -> str | None:
+        """The digest of the definition that the owner was last shown for review, if they were."""
+        return get_setting(connection, self._review_key(ref))
+
+    def set_reviewed(self, connection: Connection, ref: str, digest: str | None) -> None:
+        if digest is None:
+            drop_setting(connection, self._review_key(ref))
+        else:
+            set_setting(connection, self._review_key(ref), digest)
+
+    def digest(self, pin: Pin) -> str:
+        """Names the definition last seen, so that an approval can say which one it means."""
+        return self._cipher.digest("reviewed", pin.seen)
+
+    def _review_key(self, ref: str) -> str:
+        return f"reviewed {self._cipher.digest('tool', ref)}"
 
     def save(self, connection: Connection, pin: Pin, *, by_owner: bool = False) -> None:
         row = {

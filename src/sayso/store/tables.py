@@ -6,7 +6,7 @@ hashes. Times are seconds since the epoch.
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -91,6 +91,7 @@ requests = Table(
     Column("made_at", Double, nullable=False),
     Column("expires_at", Double, nullable=False),
     Column("seen_at", Double),
+    Column("held_until", Double),
 )
 
 grants = Table(

@@ -76,7 +76,8 @@ async function answer(button) {
   arm();
   try {
     const said = await (await request(`/api/consent/${card.id}`, { method: "POST", body: { decision } })).json();
-    toast(said.ok ? SAID[decision] : said.error, !said.ok);
+    const repeat = "held" in card.dataset || decision === "deny" ? "" : " Tell the agent to repeat the call.";
+    toast(said.ok ? SAID[decision] + repeat : said.error, !said.ok);
   } catch (error) {
     toast(error.message, true);
   }
@@ -125,5 +126,7 @@ on("page", (name) => {
 });
 setInterval(() => {
   tick();
-  if ([...deadlines.values()].some((deadline) => deadline < Date.now())) load();
+  // No event tells that a hold has run out, or that the waiting process has died.
+  const isOver = [...deadlines.values()].some((deadline) => deadline < Date.now());
+  if (isOver || box.querySelector("[data-held]")) load();
 }, 1000);

@@ -18,6 +18,9 @@ verbs:
 public_things: >-
   comment comments discussion email gist invitation invite issue mail message messages post pr pull
   release reply review sms tweet webhook
+# A send with one of these words books something or asks for a price, unless it is also a message.
+service_words: appointment book booking quote reservation reserve ride
+message_words: broadcast forward notify publish send share
 paid_things: charge order payment payout refund transaction transfer
 
 # SQL functions that the parser does not know and that have no side effect.
