@@ -52,11 +52,11 @@ def test_the_package_runs_as_a_module():
     assert done.stdout == f"sayso {sayso.__version__}\n"
 
 
-def test_each_refusal_code_is_still_in_the_source_and_the_docs(release):
-    """The scenario provokes most of them too. The rest need a race, a fault or a client's hooks."""
+def test_each_refusal_code_is_still_defined_and_documented(release):
+    """The scenario provokes about half of them too, and compares the refusals."""
     source = "".join(path.read_text(encoding="utf-8") for path in Path(sayso.__file__).parent.rglob("*.py"))
     docs = "".join(path.read_text(encoding="utf-8") for path in (HERE.parents[1] / "docs").rglob("*.md"))
-    for text, quoted in ((source, r'"([A-Z_]+)"'), (docs, r"`([A-Z_]+)`")):
+    for text, quoted in ((source, r'\b([A-Z_]+) = "\1"'), (docs, r"`([A-Z_]+)`")):
         assert set(recorded(release, "refusal_codes")) - set(re.findall(quoted, text)) == set()
 
 
