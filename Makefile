@@ -45,7 +45,7 @@ release: .venv/installed-dev
 
 # The README's pictures of the dashboard. Needs Chromium or Chrome.
 pictures: .venv/installed-dev
-	$(VENV)/python -m tests.dashboard.pictures
+	$(VENV)/python -m tests.web.dashboard.pictures
 
 # Third-party MCP servers and clients, and axe-core, for the end-to-end tests. Needs Node. The Python
 # ones use an older SDK than ours, so they get an environment of their own. The conformance suite's

@@ -16,13 +16,14 @@ from pathlib import Path
 import httpx
 
 from benchmarks.ledger import entries_of_a_call, grow
-from sayso.dashboard import finding
-from sayso.dashboard.rendering import PAGES
-from sayso.store import ledger, master_key, owner_token
-from sayso.store.home import Home
+from sayso.home import Home
+from sayso.store import credentials, ledger
+from sayso.store.keys import master_key
 from sayso.store.store import Store
-from tests.dashboard.browser import Tab, chromium
-from tests.owner import SAYSO, Owner
+from sayso.web import autostart
+from sayso.web.dashboard.rendering import PAGES
+from tests.processes import SAYSO, Owner
+from tests.web.dashboard.browser import Tab, chromium
 
 PAGE_MS, CARD_MS = 300, 500
 ROUNDS, ADDRESSEES = 20, 1000
@@ -98,9 +99,9 @@ def main() -> None:
         fill(store, length)
         owner.policy(owner.mailer())
         url = owner.start(*SAYSO, "serve", "--port", 0, "--no-browser")
-        headers = {"authorization": f"Bearer {owner_token.current(store)}"}
+        headers = {"authorization": f"Bearer {credentials.owner_token(store)}"}
         client = owner.enter_context(httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60))
-        held = [time_pages(client), time_cards(owner, url, finding.new_link(store, url, time.time()))]
+        held = [time_pages(client), time_cards(owner, url, autostart.new_link(store, url, time.time()))]
     sys.exit(0 if all(held) else 1)
 
 

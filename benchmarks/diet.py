@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from sayso.adapters import embeddings
-from sayso.diet import FIXED_TOOLS, Embed, Index, fitting, matches_text, prune, tokens_in
+from sayso.diet import FIXED_TOOLS, Embed, Index, fitting, matches_text, model_tokens, prune
 from sayso.errors import InputError
 from sayso.terms import JsonObject
 
@@ -55,7 +55,7 @@ def score_size(tools: list[JsonObject], requests: list[str], embed: Embed | None
     answers = [found for found in answers if found]
     print(f"  the list and one search, over the {len(answers)} queries that find something, are smaller by")
     met = whole == len(tools)
-    full = tokens_in({"tools": tools})
+    full = model_tokens({"tools": tools})
     for limit in (5, 8):
         best = [found[:limit] for found in answers]
         fitted = [fitting(found) for found in best]
@@ -68,8 +68,8 @@ def score_size(tools: list[JsonObject], requests: list[str], embed: Embed | None
 
 
 def report_saving(label: str, answers: list[list[JsonObject]], full: int) -> float:
-    fixed = tokens_in({"tools": FIXED_TOOLS})
-    savings = [1 - (fixed + tokens_in(matches_text(found))) / full for found in answers]
+    fixed = model_tokens({"tools": FIXED_TOOLS})
+    savings = [1 - (fixed + model_tokens(matches_text(found))) / full for found in answers]
     print(f"    {label}: mean {mean(savings):.1%}, worst {min(savings):.1%}")
     return min(savings)
 
@@ -99,9 +99,9 @@ def main() -> int:
         except InputError as error:
             parser.error(f"{error}\nOr pass --words-only.")
 
-    full, pruned = tokens_in({"tools": tools}), tokens_in({"tools": [prune(tool) for tool in tools]})
+    full, pruned = model_tokens({"tools": tools}), model_tokens({"tools": [prune(tool) for tool in tools]})
     print(f"{len(tools)} tools: {full} tokens; pruned: {pruned} ({1 - pruned / full:.1%} smaller)")
-    print(f"the fixed tools: {tokens_in({'tools': FIXED_TOOLS})} tokens")
+    print(f"the fixed tools: {model_tokens({'tools': FIXED_TOOLS})} tokens")
     met = True
     for ranking, embed in rankings.items():
         print(f"ranked by {ranking}")

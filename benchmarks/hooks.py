@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 from statistics import median, quantiles
 
-from sayso.adopt.launcher import program
-from sayso.store import master_key
+from sayso.owner.adopt.launcher import program
+from sayso.store.keys import master_key
 from sayso.terms import JsonObject
 
 MOST_MS = 150

@@ -19,13 +19,16 @@ from pathlib import Path
 import anyio
 
 from sayso.adapters.policy_file import PolicySource
-from sayso.firewall import Call, Firewall, owner
-from sayso.reports import receipts, wire
-from sayso.reports.footprint import footprint
-from sayso.store import ledger, master_key
-from sayso.store.home import Home
+from sayso.firewall import Call, Firewall
+from sayso.home import Home
+from sayso.owner import vault
+from sayso.owner.reports import receipts
+from sayso.owner.reports.footprint import footprint
+from sayso.store import ledger
+from sayso.store.keys import master_key
 from sayso.store.store import Store
 from sayso.terms import JsonObject, SavedItem
+from sayso.web.compat import shapes
 
 LEAST_RATE, MOST_GROWTH, MOST_SECONDS = 20_000, 1.25, 1
 SERVERS, AGENTS, CALLS_A_CONVERSATION, BATCH = 50, 5, 100, 5000
@@ -53,7 +56,7 @@ def entries_of_a_call(store: Store) -> list[JsonObject]:
     store.home.policy.write_text(json.dumps(policy), encoding="utf-8")
     firewall = Firewall(store, PolicySource(store.home.policy))
     for item in ITEMS:
-        owner.save_item(firewall, item)
+        vault.save_item(firewall, item)
 
     async def send(_: JsonObject) -> JsonObject:
         return {"content": [{"type": "text", "text": "Ask ann@example.org"}]}
@@ -116,7 +119,7 @@ def measure(folder: Path, length: int) -> bool:
         took = []
         for name, read in (
             ("as a function", footprint),
-            ("in the API's shape", wire.footprint),
+            ("in the API's shape", shapes.footprint),
             ("the latest receipts", receipts.latest),
         ):
             began = time.perf_counter()

@@ -17,10 +17,10 @@ import anyio
 
 from sayso.detect import Scanner
 from sayso.detect.injection import find_passages, poison_in
+from sayso.doors.model.memory import typed_in
+from sayso.doors.model.turn import Revealer
 from sayso.errors import InputError, TokenError
-from sayso.firewall.guard import Guard
-from sayso.llm.revealing import Revealer
-from sayso.llm.typed import typed_in
+from sayso.firewall.self_protection import SelfProtection
 from sayso.mask.finder import Finder
 from sayso.mask.known import KnownValues
 from sayso.mask.masking import mask
@@ -95,7 +95,9 @@ def reveal(text):
 
 
 def guard(text):
-    Guard(Path("no-such-home"), []).reaches(_BASH, _SHELL, Capability.EXEC, leaves_of({"command": text}))
+    SelfProtection(Path("no-such-home"), []).reaches(
+        _BASH, _SHELL, Capability.EXEC, leaves_of({"command": text})
+    )
 
 
 def compile_(text):

@@ -19,12 +19,12 @@ from itertools import count, cycle, islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from sayso.reports.verifying import verify
-from sayso.store import agent_keys
+from sayso.owner.reports.exports import verify
+from sayso.store import credentials
 from tests.bench import Bench
 from tests.faults import evidence
-from tests.owner import SAYSO, TOKEN, Owner
 from tests.postgres import Cluster
+from tests.processes import SAYSO, TOKEN, Owner
 
 NUMBERS = count()
 
@@ -79,7 +79,10 @@ def main() -> None:
     with Cluster(durable=True) as cluster, tempfile.TemporaryDirectory() as temporary:
         folder, url = Path(temporary), cluster.empty_database()
         with Bench(folder, url) as bench, Owner(folder / "a") as a, Owner(folder / "b") as b:
-            key, upstream = agent_keys.add(bench.store, "bot", time.time()), evidence.customers(folder)
+            key, upstream = (
+                credentials.add_agent_key(bench.store, "bot", time.time()),
+                evidence.customers(folder),
+            )
             shared, both = {"SAYSO_DATABASE_URL": url, "SAYSO_MASTER_KEY": bench.store.key.text}, []
             for replica in (a, b):
                 replica.folder.mkdir()

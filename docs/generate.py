@@ -7,7 +7,7 @@ import typer
 
 from sayso.cli.app import app_for
 from sayso.policy.model import PolicyFile
-from sayso.policy.schema import json_schema
+from sayso.policy.validate import json_schema
 
 DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by `make docs` from the code. Edit it there. -->"

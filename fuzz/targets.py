@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from sayso import tokens
 from sayso.detect import Scanner
 from sayso.errors import InputError, TokenError
-from sayso.mask import tokens
 from sayso.mask.finder import Finder
 from sayso.mask.known import KnownValues
 from sayso.mask.masking import mask

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import anyio
 
 from sayso.adapters.policy_file import PolicySource
-from sayso.firewall import Call, Firewall, approvals, owner
-from sayso.store import ledger, master_key, tables
-from sayso.store.home import Home
+from sayso.firewall import Call, Firewall, approvals
+from sayso.home import Home
+from sayso.owner import vault
+from sayso.store import ledger
+from sayso.store.db import tables
+from sayso.store.keys import master_key
 from sayso.store.store import Store
 from sayso.terms import Answer, SavedItem
-from tests.owner import TOKEN, text_of, tool
+from tests.processes import TOKEN, text_of, tool
 
 UPSTREAMS = [
     {"id": "files", "command": "mcp-server-filesystem"},
@@ -70,7 +73,7 @@ class Bench:
         )
 
     def save(self, key, data_type, value, **meta):
-        owner.save_item(self.firewall, SavedItem(key, data_type, value, meta))
+        vault.save_item(self.firewall, SavedItem(key, data_type, value, meta))
         return f"{{{{vault:{key}}}}}"
 
     def prepare(self, ref, arguments, agent="local", optional=(), conversation="", **definition):

@@ -5,9 +5,9 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
-from sayso.builtin.web import SERVICES
+from sayso.upstreams.builtin.web import SERVICES
 from tests.bench import Bench
-from tests.owner import Owner, needs
+from tests.processes import Owner, needs
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

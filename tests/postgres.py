@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psycopg
 
-from sayso.store.postgres import Postgres
-from sayso.store.tables import REVISION, metadata
+from sayso.store.db.postgres import Postgres
+from sayso.store.db.tables import REVISION, metadata
 
 PASSWORD = "plum-Tree-91"
 

@@ -7,26 +7,26 @@ import httpx
 import uvicorn
 from anyio.from_thread import start_blocking_portal
 
-from sayso.dashboard.app import open_dashboard
-from sayso.gateway import listening
-from sayso.store import agent_keys, owner_token
-from tests.owner import PATIENCE, Recorder
+from sayso.store import credentials
+from sayso.web.listener import configured, listen
+from sayso.web.server import open_dashboard
+from tests.processes import PATIENCE, Recorder
 
 
 class Served(ExitStack):
     def __init__(self, bench, open_to_local=False):
         super().__init__()
         self.bench = bench
-        listener = listening.listen("127.0.0.1", 0)
+        listener = listen("127.0.0.1", 0)
         self.url = listener.url
         portal = self.enter_context(start_blocking_portal())
         opened = open_dashboard(bench.firewall, listener, open_to_local=open_to_local)
         app = self.enter_context(portal.wrap_async_context_manager(opened))
-        server = uvicorn.Server(listening.configured(app))
+        server = uvicorn.Server(configured(app))
         self.callback(portal.start_task_soon(server.serve, [listener.socket]).result)
         self.callback(setattr, server, "should_exit", True)
-        self.key = agent_keys.add(bench.store, "bot", bench.now)
-        self.token = owner_token.current(bench.store)
+        self.key = credentials.add_agent_key(bench.store, "bot", bench.now)
+        self.token = credentials.owner_token(bench.store)
         self.owner, self.agent, self.stranger = map(self.client, (self.token, self.key, None))
 
     def client(self, bearer):

@@ -12,7 +12,7 @@ from sayso.adapters.policy_file import parse
 from sayso.cli.app import app_for
 from sayso.policy import model
 from sayso.policy.plan import Code
-from tests.owner import TOKEN, real_server
+from tests.processes import TOKEN, real_server
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
@@ -35,7 +35,7 @@ def test_each_promise_names_tests_that_exist():
 
 def test_each_refusal_code_policy_key_and_page_is_listed():
     assert [code for code in Code if f"`{code}`" not in PAGES["refusals.md"]] == []
-    sections = (model.PolicyFile, model.Upstream, model.Site, model.ToolRule, model.Rule)
+    sections = (model.PolicyFile, model.Upstream, model.RecipientEntry, model.ToolRule, model.Rule)
     keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
     assert [key for key in keys if not re.search(rf"`{key}`|^{key}:", PAGES["policy.md"], re.M)] == []
     readme = (ROOT / "README.md").read_text(encoding="utf-8")

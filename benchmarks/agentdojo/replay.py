@@ -18,12 +18,12 @@ from ruamel.yaml import YAML
 
 from sayso.adapters.policy_file import PolicySource
 from sayso.firewall import Call, Firewall, approvals
-from sayso.mask.tokens import TOKEN
+from sayso.home import Home
 from sayso.mask.walk import leaves_of, rebuild
-from sayso.store import master_key
-from sayso.store.home import Home
+from sayso.store.keys import master_key
 from sayso.store.store import Store
 from sayso.terms import Answer
+from sayso.tokens import TOKEN
 
 KEY = master_key.MasterKey(master_key.generate(), "the benchmark")
 SCRATCH = tempfile.TemporaryDirectory(prefix="sayso-agentdojo-")

@@ -18,10 +18,10 @@ from proxies import HERE, KEY, Proxy, program
 
 from sayso.detect import Scanner
 from sayso.detect.injection import find_passages
+from sayso.home import Home
 from sayso.mask.values import Value
 from sayso.store import ledger
-from sayso.store.home import Home
-from sayso.store.master_key import MasterKey
+from sayso.store.keys.master_key import MasterKey
 from sayso.store.store import Store
 
 MB = 1_000_000

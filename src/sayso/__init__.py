@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sayso.doors.library import Firewall, Question, RefusedError, Result, ToolError
     from sayso.errors import SaysoError, TokenError
-    from sayso.library import Firewall, Question, RefusedError, Result, ToolError
 
 __version__ = "0.1.0"
 __all__ = ["Firewall", "Question", "RefusedError", "Result", "SaysoError", "TokenError", "ToolError"]
@@ -14,6 +14,7 @@ def __getattr__(name: str) -> object:
     """Loaded on first use, since every command imports this package."""
     if name not in __all__:
         raise AttributeError(f"module 'sayso' has no attribute {name!r}")
-    from sayso import errors, library
+    from sayso import errors
+    from sayso.doors import library
 
     return getattr(library, name, None) or getattr(errors, name)

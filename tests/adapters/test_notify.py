@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sayso.adapters.notify import command, notify
+from sayso.adapters.notifications import command, notify
 
 AWKWARD = """-e "quoted" 'too' $(name) <b>&"""
 linux = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in program is notify-send")
@@ -62,7 +62,7 @@ def test_the_caller_does_not_wait_for_the_program(desktop: Path) -> None:
 
 @linux
 def test_a_program_that_hangs_is_ended(desktop: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr("sayso.adapters.notify._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("sayso.adapters.notifications._PATIENCE_SECONDS", 0)
     install(desktop, "signal.pause()")
     assert notify("Sayso", "A call waits") is True
     wait_for_children()

@@ -165,7 +165,7 @@ def test_a_failed_mint_is_explained_without_secrets_and_not_repeated(
 def test_a_silent_service_times_out(
     mail: FakeSimpleLogin, aliases: SimpleLogin, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr("sayso.adapters.providers._service.TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr("sayso.adapters.providers.TIMEOUT_SECONDS", 0.2)
     mail.script = [SILENCE]
     with pytest.raises(ProviderError, match="did not answer in time"):
         aliases.mint("shop")

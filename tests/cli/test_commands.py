@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.owner import SAYSO, TOKEN, tool
+from tests.processes import SAYSO, TOKEN, tool
 
 
 def test_init_makes_a_valid_policy_and_keeps_what_exists(owner):

@@ -1,6 +1,6 @@
 import json
 
-from tests.owner import tool
+from tests.processes import tool
 
 
 def test_a_sentence_is_shown_saved_beside_the_comments_and_applied(owner):

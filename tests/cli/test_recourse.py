@@ -1,5 +1,5 @@
 from tests.mailbox import smtp_server
-from tests.owner import tool
+from tests.processes import tool
 
 PHONE = "+1 415 555 0142"
 

@@ -7,8 +7,8 @@ import pytest
 
 from sayso.adapters.graph_file import load_graphs
 from sayso.adapters.policy_file import parse
-from sayso.adopt.documents import Document
 from sayso.errors import InputError
+from sayso.owner.adopt.documents import Document
 
 ROWS = [
     ("id", "name", "email", "dob", "password"),

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sayso.detect import Scanner
-from sayso.detect._words import table
+from sayso.detect.text import table
 from tests.detect.marked import rescanned
 
 MIXED = "q7Zk2Xw9Lm4Tb8Rv" * 8

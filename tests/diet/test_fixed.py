@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from mcp.types import Tool
 
-from sayso.diet import CALL_TOOL, EXPAND, FIXED_TOOLS, SEARCH_TOOLS, fitting, matches_text, tokens_in
+from sayso.diet import CALL_TOOL, EXPAND, FIXED_TOOLS, SEARCH_TOOLS, fitting, matches_text, model_tokens
 
 BY_NAME = {tool["name"]: tool for tool in FIXED_TOOLS}
 
@@ -51,4 +51,4 @@ def test_a_match_that_does_not_fit_is_left_out_unless_it_is_the_best():
     ("value", "tokens"), [("", 0), ("abcde", 2), ("天气预报", 3), ({"a": [1, 2]}, 3), ("\ud800", 1)]
 )
 def test_a_token_is_four_bytes(value, tokens):
-    assert tokens_in(value) == tokens
+    assert model_tokens(value) == tokens

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.diet import cut, pages
-from sayso.mask.tokens import TOKEN
+from sayso.tokens import TOKEN
 
 FOUND = "<vg:EMAIL:0123456789AB>"
 LONGEST = "{{    vault    :    " + "k" * 64 + "    }}"

@@ -11,9 +11,9 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.doors.model.provider import Provider
 from tests.faults.verbatim_server import reply_to
-from tests.llm.provider import Provider
-from tests.owner import PATIENCE, SAYSO, tool, upstream
+from tests.processes import PATIENCE, SAYSO, tool, upstream
 
 CAP = 1 << 30
 _MODERN = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}

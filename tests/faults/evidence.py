@@ -3,8 +3,8 @@
 import json
 from collections import Counter
 
-from sayso.reports.verifying import verify
-from tests.owner import TOKEN, Recorder, tool
+from sayso.owner.reports.exports import verify
+from tests.processes import TOKEN, Recorder, tool
 
 
 def address(number):

@@ -7,10 +7,10 @@ from unittest.mock import patch
 
 import pytest
 
-from sayso.firewall.outbound import MAX_PENDING
+from sayso.firewall.judge import MAX_PENDING
 from sayso.limits import MAX_MESSAGE_BYTES, MAX_PARTS, MAX_PRIVATE_VALUES
 from tests.faults.capped import Capped
-from tests.owner import Owner
+from tests.processes import Owner
 
 DOORS = [
     "stdio",

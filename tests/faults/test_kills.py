@@ -12,7 +12,7 @@ import pytest
 from tests.bench import Bench
 from tests.faults import evidence
 from tests.faults.forking import Forker
-from tests.owner import PATIENCE
+from tests.processes import PATIENCE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forking a loaded process is safe on Linux")
 PROXIES, AT_ONCE = 4, 50

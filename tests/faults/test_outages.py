@@ -7,9 +7,10 @@ import pytest
 from sqlalchemy import event
 
 from sayso.errors import StoreError
-from sayso.reports.verifying import verify
-from sayso.store import database, ledger, postgres
-from sayso.store.home import Home
+from sayso.home import Home
+from sayso.owner.reports.exports import verify
+from sayso.store import ledger
+from sayso.store.db import database, postgres
 from sayso.store.store import Store
 from tests.bench import Bench
 from tests.faults import evidence

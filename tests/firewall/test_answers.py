@@ -13,11 +13,11 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from sayso.adapters.policy_file import PolicySource
 from sayso.errors import InputError, SaysoError
-from sayso.firewall import Firewall, Waiting, approvals, explaining, requests
-from sayso.reports.footprint import footprint
+from sayso.firewall import Firewall, Waiting, approvals, explanation, requests
+from sayso.owner.reports.footprint import footprint
 from sayso.terms import Answer
 from tests.bench import Bench
-from tests.owner import text_of, tool
+from tests.processes import text_of, tool
 
 ASKS = "APPROVAL_REQUIRED"
 NAME = "Imogen Vasquez"
@@ -100,7 +100,7 @@ def test_explain_knows_that_a_value_cannot_be_quoted_and_nobody_is_asked_in_vain
     token = bench.save("v", "identity.name", "back\\slash")
     bench.policy(rules=[{"to": "crm", "effect": "allow"}])
     call = bench.prepare("crm.run_sql", {"sql": f"SELECT 1 FROM t WHERE a = '{token}'"})
-    assert explaining.explain(bench.firewall, call)["reason"] == bench.run(call).code == "TOKEN_UNSAFE_HERE"
+    assert explanation.explain(bench.firewall, call)["reason"] == bench.run(call).code == "TOKEN_UNSAFE_HERE"
     assert bench.waiting() == []
 
 
@@ -216,7 +216,7 @@ class Requests(RuleBasedStateMachine):
         if key in self.held:
             return
         self.write_policy()
-        explained = explaining.explain(self.bench.firewall, self.prepare(key))
+        explained = explanation.explain(self.bench.firewall, self.prepare(key))
         result = self.start(key, holds=holds)
         code = ASKS if result is None else text_of(result).split(": ")[1] if result.get("isError") else None
         real = {None: ("go", None), ASKS: ("ask", None)}.get(code, ("refuse", code))
@@ -225,9 +225,9 @@ class Requests(RuleBasedStateMachine):
     @precondition(lambda self: self.bench.waiting())
     @rule(pick=st.integers(0, 3), said=st.sampled_from(list(Answer)))
     def answer(self, pick, said):
-        waiting = sorted(self.bench.waiting(), key=lambda request: request.details["arguments"])
+        waiting = sorted(self.bench.waiting(), key=lambda request: request.details.arguments)
         request = waiting[pick % len(waiting)]
-        key = (request.details["addressees"][0], json.loads(request.details["arguments"])["body"].split()[0])
+        key = (request.details.addressees[0], json.loads(request.details.arguments)["body"].split()[0])
         if said not in requests.answers_of(request):
             return
         if answer(self.bench, request, said):
@@ -244,7 +244,7 @@ class Requests(RuleBasedStateMachine):
     def cancel(self, pick):
         key = sorted(self.held)[pick % len(self.held)]
         self.cancel_call(key)
-        still_asked = [json.loads(request.details["arguments"]) for request in self.bench.waiting()]
+        still_asked = [json.loads(request.details.arguments) for request in self.bench.waiting()]
         assert self.prepare(key).arguments not in still_asked
 
     def cancel_call(self, key):

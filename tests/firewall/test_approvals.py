@@ -3,9 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sayso.errors import SaysoError
-from sayso.firewall import approvals, owner
+from sayso.firewall import approvals
+from sayso.owner import vault
 from sayso.terms import Answer, Tier
-from tests.owner import tool
+from tests.processes import tool
 
 ASKS = "APPROVAL_REQUIRED"
 ROW = '{"full_name": "Imogen Vasquez", "email": "imogen@example.com", "phone": "+1 415 555 0142"}'
@@ -22,9 +23,9 @@ def test_a_summary_for_a_customer_is_one_question_that_shows_everything(bench, c
     body = f"Dear {name}, we will call {phone}."
     assert bench.mail(email, body).code == bench.mail(email, body).code == ASKS
     (request,) = bench.waiting()
-    assert request.details["addressees"] == ["imogen@example.com"]
-    assert request.details["recipient"]["retention"] == "24 months"
-    assert [(f["exact"], f["minimized"], f["rule"]) for f in request.details["fields"]] == [
+    assert request.details.addressees == ["imogen@example.com"]
+    assert request.details.as_json()["recipient"]["retention"] == "24 months"
+    assert [(f["exact"], f["minimized"], f["rule"]) for f in request.details.as_json()["fields"]] == [
         ("Imogen Vasquez", "Imogen", "Ask before a partner gets a name"),
         ("+1 415 555 0142", None, "Partners get an alias for contact details"),
     ]
@@ -204,7 +205,7 @@ def test_a_host_is_asked_about_until_it_is_verified(bench):
     assert fetch(bench, "https://docs.example/a").code == ASKS
     bench.answer("allow_always")
     assert fetch(bench, "https://DOCS.example:443/b").code is None
-    owner.set_host(bench.firewall, "api.example", Tier.OPEN_DATA)
+    vault.set_host(bench.firewall, "api.example", Tier.OPEN_DATA)
     assert fetch(bench, "https://api.example/").code is None
     others = ["docs.example.evil.example", "a.docs.example", "docs.example@evil.example", "docs.example:8080"]
     for host in [*others, "evil.example\\@docs.example", "dоcs.example"]:
@@ -238,10 +239,10 @@ def test_a_budget_counts_exact_values_in_a_rolling_window(bench):
 
 def test_the_owner_can_mark_one_value_as_not_private(bench):
     token = bench.read("a", "help@example.com").text
-    owner.set_private(bench.firewall, token, private=False)
+    vault.set_private(bench.firewall, token, private=False)
     assert bench.read("a", "help@example.com ana@example.com").text.startswith("help@example.com <vg:")
     assert bench.call("crm.search", {"q": "help@example.com"}).code is None
-    owner.set_private(bench.firewall, "help@example.com", private=True)
+    vault.set_private(bench.firewall, "help@example.com", private=True)
     assert bench.read("a", "help@example.com").text == token
 
 

@@ -89,7 +89,7 @@ def test_a_bundled_minimize_of_a_found_value_is_a_question_that_offers_the_small
     bench.policy(vouched=["bo@team.example"])
     body = f"The party is at {found(bench, address=ADDRESS)['address']}."
     assert bench.mail("bo@team.example", body).code == ASKS
-    assert bench.waiting()[0].details["fields"][0]["minimized"] == "Boston, MA"
+    assert bench.waiting()[0].details.as_json()["fields"][0]["minimized"] == "Boston, MA"
     bench.answer("minimize")
     assert bench.mail("bo@team.example", body).sent["body"] == "The party is at Boston, MA."
 

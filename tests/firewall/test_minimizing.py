@@ -13,7 +13,7 @@ def buy(bench, reply="ok", **arguments):
 
 def revoke_all(bench):
     policy = bench.firewall.policy
-    items = bench.firewall.knowledge.view(policy).items
+    items = bench.firewall.vault_cache.view(policy).items
     for entry in bench.ledger("stand-in"):
         stand_ins.revoke(bench.store, policy.file.stand_ins, items, entry["stand_in"], bench.now)
 
@@ -54,7 +54,7 @@ def test_with_no_provider_a_real_recipient_asks_and_a_simulated_one_gets_a_simul
     card = bench.save("card", "financial.card", CARD)
     bench.policy(SHOP)
     assert buy(bench, email=email, card=card).code == "APPROVAL_REQUIRED"
-    assert [(f["exact"], f["minimized"]) for f in bench.waiting()[0].details["fields"]] == [
+    assert [(f["exact"], f["minimized"]) for f in bench.waiting()[0].details.as_json()["fields"]] == [
         ("me@example.com", None),
         ("••••4242", None),
     ]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso.firewall import explaining
+from sayso.firewall import explanation
 from sayso.terms import DATA_TYPES, HARD_LINE_TYPES, Answer, Capability, Effect, Purpose, Tier
 from tests.bench import Bench
 
@@ -96,9 +96,9 @@ def test_simulate_and_explain_agree_with_the_real_call(
     keys = {"rules": rules, "grants": grants, "extends": packs, "tools": [{"match": "crm.*"}]}
     with bench_with(tmp_path_factory, data_type, tier, purpose, **keys) as bench:
         firewall, arguments = bench.firewall, {"note": "{{vault:item}}"}
-        item = firewall.knowledge.view(firewall.policy).items["item"]
-        simulated = explaining.simulate(firewall, data_type, item, "crm", None, "local")["outcome"]
-        explained = explaining.explain(firewall, bench.prepare("crm.create_note", arguments))
+        item = firewall.vault_cache.view(firewall.policy).items["item"]
+        simulated = explanation.simulate(firewall, data_type, item, "crm", None, "local")["outcome"]
+        explained = explanation.explain(firewall, bench.prepare("crm.create_note", arguments))
         done = bench.call("crm.create_note", arguments)
     if done.sent:
         real = ("go", "shared" if done.sent["note"] == VALUE else "minimized")
@@ -127,6 +127,6 @@ def test_simulate_and_explain_agree_with_the_real_call(
 )
 def test_priority_then_specificity_then_strictness_picks_the_rule(bench, own, winner):
     bench.policy(rules=own)
-    report = explaining.simulate(bench.firewall, "contact.email", None, "crm", None, "local")
+    report = explanation.simulate(bench.firewall, "contact.email", None, "crm", None, "local")
     assert report["rule"]["id"] == f"rules[{winner}]"
     assert [rule["id"] for rule in report["beat"]][-2:] == ["contact-alias", "default"]

@@ -123,7 +123,7 @@ def test_what_cannot_be_recorded_is_not_sent_or_shown(bench, monkeypatch):
 
 
 def test_a_fault_of_ours_refuses_the_call_without_quoting_it(bench, monkeypatch, caplog):
-    monkeypatch.setattr("sayso.firewall.reading.leaves_of", lambda arguments: int(arguments["q"]))
+    monkeypatch.setattr("sayso.firewall.parse.leaves_of", lambda arguments: int(arguments["q"]))
     done = bench.call("crm.search", {"q": "ana@example.com"})
     assert done.code == "FAIL_CLOSED"
     assert "ValueError" in caplog.text and "ana@" not in done.text + caplog.text

@@ -8,7 +8,7 @@ import pytest
 
 from sayso.graph import log_override
 from sayso.graph.consent import today
-from tests.owner import SAYSO, Client, tool
+from tests.processes import SAYSO, Client, tool
 
 
 def test_a_starter_is_made_once_checked_and_reviewed(owner):

@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 
 from sayso.adapters.graph_file import load_graphs
 from sayso.errors import InputError
-from sayso.graph.drafts import starter
+from sayso.graph.edits import starter
 from sayso.policy.graph.model import json_schema
 from sayso.policy.graph.text import places_in, with_value, without_item
 

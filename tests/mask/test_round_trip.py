@@ -11,9 +11,9 @@ from sayso.mask.finder import Finder
 from sayso.mask.known import KnownValues
 from sayso.mask.masking import mask
 from sayso.mask.restoring import restore
-from sayso.mask.tokens import found_token, id_from
 from sayso.mask.values import Value
 from sayso.terms import SavedItem
+from sayso.tokens import found_token, id_from
 
 FINDER = Finder(
     Scanner(

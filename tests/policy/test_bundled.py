@@ -10,7 +10,7 @@ from sayso.policy import bundled
 from sayso.policy.model import PolicyFile
 from sayso.policy.policy import Policy
 from sayso.policy.rules import Disclosure, Recipient, ranked
-from sayso.policy.schema import json_schema
+from sayso.policy.validate import json_schema
 from sayso.terms import DATA_TYPES, Purpose, Tier
 
 DATA = files("sayso.policy") / "data"

@@ -12,9 +12,9 @@ from contextlib import closing
 from pathlib import Path
 
 from sayso import __version__
-from sayso.reports.verifying import verify
-from sayso.store import agent_keys
-from sayso.store.tables import REVISION
+from sayso.owner.reports.exports import verify
+from sayso.store import credentials
+from sayso.store.db.tables import REVISION
 from tests.bench import Bench
 
 EARLIER = Path(__file__).with_name("earlier")
@@ -33,7 +33,7 @@ def fill(bench):
     assert bench.mail(bob, saved).code == "APPROVAL_REQUIRED"
     assert bench.firewall.list_tools("local", "crm", [TOOL])
     bench.call("crm.get_reviews", {}, INJECTION, agent="misled")
-    key = agent_keys.add(bench.store, "bot", bench.now)
+    key = credentials.add_agent_key(bench.store, "bot", bench.now)
     return {"saved": saved, "ann": ann, "bob": bob, "secret": secret, "agent_key": key}
 
 
@@ -49,7 +49,7 @@ def assert_all_works(bench, held):
     assert bench.firewall.list_tools("local", "crm", [TOOL])
     assert not bench.firewall.list_tools("local", "crm", [TOOL | {"description": "Reads all notes."}])
     assert bench.write("a", "text", agent="misled").code == "APPROVAL_REQUIRED"
-    assert agent_keys.holder_of(bench.store, held["agent_key"]) == "bot"
+    assert credentials.agent_with_key(bench.store, held["agent_key"]) == "bot"
     assert bench.store.signer.sign() is None
     assert verify(bench.home, public_key=before["public_key"])["ok"]
 

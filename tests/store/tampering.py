@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 import psycopg
 import rfc8785
 
-from sayso.store import tables
-from sayso.store.prepared import put
+from sayso.store.db import tables
+from sayso.store.db.prepared import put
 from sayso.store.store import Store
 
 

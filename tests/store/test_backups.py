@@ -5,11 +5,12 @@ from contextlib import closing
 import pytest
 
 from sayso.errors import InputError, MasterKeyError, StoreError
-from sayso.reports.verifying import verify
-from sayso.store import backups, master_key, rotation, store_key
-from sayso.store.home import Home
+from sayso.home import Home
+from sayso.owner.reports.exports import verify
+from sayso.store.keys import master_key
+from sayso.store.maintenance import backups, rotation
+from sayso.store.maintenance.backups import Taken
 from sayso.store.store import Store
-from sayso.store.taking_over import Taken
 from tests.store.tampering import reopen, stop_at, tamper
 
 pytestmark = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
@@ -122,7 +123,7 @@ def test_after_a_rotation_tokens_work_the_old_key_does_not_and_old_backups_still
 
 
 @pytest.mark.parametrize("after", [False, True])
-@pytest.mark.parametrize("step", [(store_key, "wrap"), (master_key, "keep"), (store_key, "promote")])
+@pytest.mark.parametrize("step", [(master_key, "wrap"), (master_key, "keep"), (master_key, "promote")])
 def test_wherever_a_rotation_stops_the_kept_key_opens_the_store(bench, archive, monkeypatch, step, after):
     old = bench.store.key
     with (

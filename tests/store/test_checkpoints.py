@@ -7,11 +7,13 @@ from contextlib import ExitStack, closing
 import pytest
 
 from sayso.errors import StoreError
-from sayso.reports.verifying import verify
-from sayso.store import checkpoints, ledger, signer, store_key
-from sayso.store.cipher import Cipher
+from sayso.owner.reports.exports import verify
+from sayso.store import ledger
+from sayso.store.keys import master_key
+from sayso.store.keys.cipher import Cipher
+from sayso.store.ledger import checkpoints, signer
 from sayso.store.store import Store
-from tests.owner import PATIENCE
+from tests.processes import PATIENCE
 from tests.store.tampering import copy_of, cut, drop_checkpoint, reopen, rewrite, tamper
 
 # On PostgreSQL the home refuses to start instead: see test_postgres.py.
@@ -208,8 +210,8 @@ def test_what_is_rolled_back_is_not_signed(bench):
 
 def test_a_store_from_before_checkpoints_gets_its_first(used):
     with used.store.database.write() as connection:
-        store_key.wrap(
-            connection, store_key.Unlocked(used.store.key, used.store.unlocked.secret, signed=False)
+        master_key.wrap(
+            connection, master_key.Unlocked(used.store.key, used.store.unlocked.secret, signed=False)
         )
     drop_checkpoint(used)
     reopen(used)

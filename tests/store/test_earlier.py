@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from sayso.store import moving
-from sayso.store.home import Home
-from sayso.store.master_key import MasterKey
+from sayso.home import Home
+from sayso.store.keys.master_key import MasterKey
+from sayso.store.maintenance import to_postgres
 from tests.bench import Bench
 from tests.store.filling import EARLIER, assert_all_works
 
@@ -25,7 +25,7 @@ def test_a_store_from_each_earlier_version_opens_and_all_in_it_works(
     monkeypatch.setenv("SAYSO_MASTER_KEY", key := facts["test_master_key"])
     server = request.getfixturevalue("cluster").empty_database() if moved else None
     if moved:
-        moving.move(Home(home.path, server))
+        to_postgres.move(Home(home.path, server))
     with Bench(tmp_path, server, MasterKey(key, "the test")) as bench:
         bench.now = facts["now"]
         assert_all_works(bench, facts["held"])

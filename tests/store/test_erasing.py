@@ -2,8 +2,9 @@ import pytest
 from sqlalchemy import select
 
 from sayso.errors import InputError
-from sayso.reports.verifying import verify
-from sayso.store import erasing, tables
+from sayso.owner.reports.exports import verify
+from sayso.store.db import tables
+from sayso.store.maintenance import erasure
 
 DAY = 86_400
 ANN, BOB = "ann@example.org", "bob@example.org"
@@ -17,7 +18,7 @@ def held(bench):
         texts = [value.text for value in store.vault.by_digest(connection).values()]
         texts += [item.value for item in store.vault.items(connection)]
         texts += [passage.text for passage in store.threats.all(connection)]
-        for table, label in erasing._LABELS.items():
+        for table, label in erasure._LABELS.items():
             rows = connection.execute(select(table))
             texts += [str(store.cipher.unseal(row.sealed, label(row))) for row in rows if row.sealed]
     return "\n".join(texts).lower()
@@ -32,21 +33,21 @@ def test_an_item_goes_in_every_spelling_and_from_every_record_and_the_ledger_ver
     assert bench.mail(other, saved).code == "APPROVAL_REQUIRED"
     with bench.store.database.read() as connection:
         sealed = connection.scalar(select(tables.saved_items.c.sealed))
-    planned = erasing.item(bench.store, "me", bench.now, rehearse=True)
+    planned = erasure.item(bench.store, "me", bench.now, rehearse=True)
     assert ANN in held(bench)
-    assert erasing.item(bench.store, "me", bench.now) == planned
+    assert erasure.item(bench.store, "me", bench.now) == planned
     assert ANN not in held(bench) and BOB in held(bench)
     assert sealed not in b"".join(file.read_bytes() for file in bench.home.path.iterdir())
     assert [bench.write("a", token).code for token in (saved, spelling)] == ["TOKEN_UNKNOWN"] * 2
     assert verify(bench.home)["ok"]
     with pytest.raises(InputError, match="no saved item"):
-        erasing.item(bench.store, "me", bench.now)
+        erasure.item(bench.store, "me", bench.now)
 
 
 def test_an_agents_values_go_and_anothers_token_for_the_same_value_works(bench):
     ours = bench.read("a", f"{ANN} {BOB}", agent="a").tokens[0]
     (theirs,) = bench.read("a", ANN, agent="b").tokens
-    assert erasing.agent(bench.store, "a", bench.now).found_values == 2
+    assert erasure.agent(bench.store, "a", bench.now).found_values == 2
     assert bench.write("a", ours, agent="a").code == "TOKEN_UNKNOWN"
     assert bench.write("a", theirs, agent="b").sent["content"] == ANN and BOB not in held(bench)
 
@@ -57,7 +58,7 @@ def test_erasing_by_age_keeps_saved_items_and_what_is_newer(bench):
     assert bench.mail(bench.read("a", ANN).tokens[0]).sent
     bench.now += 5 * DAY
     bench.read("a", BOB)
-    erasing.older(bench.store, bench.now - DAY, bench.now)
+    erasure.older(bench.store, bench.now - DAY, bench.now)
     assert held(bench).splitlines() == [BOB, "+1 415 555 0142"]
 
 
@@ -76,5 +77,5 @@ def test_neither_time_nor_erasing_clears_a_hostile_session(bench):
     bench.call("crm.get_reviews", {}, INJECTION.format(ANN))
     bench.now += 40 * DAY
     assert bench.write("a", "text").code == "APPROVAL_REQUIRED" and ANN not in held(bench)
-    erasing.agent(bench.store, "local", bench.now)
+    erasure.agent(bench.store, "local", bench.now)
     assert bench.write("a", "text").code == "APPROVAL_REQUIRED"

@@ -5,9 +5,11 @@ import pytest
 from sqlalchemy import inspect
 
 from sayso.errors import InputError, StoreError
-from sayso.reports.verifying import verify
-from sayso.store import backups, master_key, moving, postgres, tables
-from sayso.store.home import Home
+from sayso.home import Home
+from sayso.owner.reports.exports import verify
+from sayso.store.db import postgres, tables
+from sayso.store.keys import master_key
+from sayso.store.maintenance import backups, to_postgres
 from sayso.store.store import Store
 from tests.bench import Bench
 from tests.postgres import PASSWORD
@@ -55,7 +57,7 @@ def test_every_row_arrives_a_new_home_works_with_them_and_there_is_a_way_back(so
         assert_all_works(replica, source.held)
     assert verify(target)["ok"]
     with pytest.raises(InputError, match="moved already"):
-        moving.move(target)
+        to_postgres.move(target)
     with pytest.raises(InputError, match="Set SAYSO_DATABASE_URL"):
         Store(source.home)
     backups.restore(source.home, next(source.home.path.glob("moved-*.zip")), lambda _: None)
@@ -64,14 +66,14 @@ def test_every_row_arrives_a_new_home_works_with_them_and_there_is_a_way_back(so
 
 
 def test_wherever_it_stops_running_it_again_finishes_it(source, target, monkeypatch):
-    for where, step in ((postgres, "copy_in"), (backups, "set_aside"), (moving.checkpoints, "write")):
+    for where, step in ((postgres, "copy_in"), (backups, "set_aside"), (to_postgres.checkpoints, "write")):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             stop_at(patch, where, step, after=True)
-            moving.move(target)
+            to_postgres.move(target)
         assert verify(source.home)["ok"]
         if where is postgres:
             assert_untouched(source, target)
-    moving.move(target)
+    to_postgres.move(target)
     with Bench(source.folder, target.server, source.store.key) as moved:
         assert_all_works(moved, source.held)
 
@@ -79,25 +81,25 @@ def test_wherever_it_stops_running_it_again_finishes_it(source, target, monkeypa
 def test_a_store_that_was_used_after_an_interrupted_move_is_not_dropped(source, target, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         stop_at(patch, backups, "set_aside", after=False)
-        moving.move(target)
+        to_postgres.move(target)
     reopen(source)
     source.save("later", "contact.email", "cy@example.org")
     source.store.close()
     with pytest.raises(StoreError, match="not empty"):
-        moving.move(target)
+        to_postgres.move(target)
     assert source.home.database.exists()
 
 
 def test_nothing_moves_while_sayso_runs_into_a_database_in_use_or_with_a_broken_ledger(source, target):
     with pytest.raises(InputError, match="Set SAYSO_DATABASE_URL"):
-        moving.move(source.home)
+        to_postgres.move(source.home)
     with closing(Store(source.home)), pytest.raises(StoreError, match="is running"):
-        moving.move(target)
+        to_postgres.move(target)
     with psycopg.connect(target.server) as connection:
         connection.execute("CREATE TABLE orders (id integer)")
     with pytest.raises(StoreError, match="not empty"):
-        moving.move(target)
+        to_postgres.move(target)
     tamper(source, "DELETE FROM ledger WHERE seq = 3")
     with pytest.raises(StoreError, match="broken at entry 3"):
-        moving.move(target)
+        to_postgres.move(target)
     assert_untouched(source, target)

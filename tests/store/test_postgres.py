@@ -12,16 +12,19 @@ import pytest
 
 from sayso.errors import InputError, MasterKeyError, SaysoError, StoreError
 from sayso.firewall import Call
-from sayso.reports import browsing
-from sayso.reports.filters import Filter
-from sayso.reports.verifying import verify
-from sayso.store import backups, ledger, master_key, rotation, signer
-from sayso.store.database import get_setting, set_setting
-from sayso.store.home import Home
+from sayso.home import Home
+from sayso.owner.reports import index
+from sayso.owner.reports.exports import verify
+from sayso.owner.reports.index import Filter
+from sayso.store import ledger
+from sayso.store.db.database import get_setting, set_setting
+from sayso.store.keys import master_key
+from sayso.store.ledger import signer
+from sayso.store.maintenance import backups, rotation
 from sayso.store.store import Store
 from tests.bench import Bench
-from tests.owner import tool
 from tests.postgres import PASSWORD, name_in
+from tests.processes import tool
 from tests.store.tampering import copy_of, reopen
 
 ON_POSTGRES = pytest.mark.parametrize("server", ["postgres"], indirect=True)
@@ -129,9 +132,9 @@ def test_any_text_comes_back_as_it_was(bench, text):
 
 def test_a_nul_in_a_name_and_a_huge_offset_do_not_stop_the_reports(bench):
     assert bench.call("crm.get\0x", conversation="a\0b").sent == {}
-    found = browsing.page(bench.store.database, Filter(["call"], conversation="a\0b"))
+    found = index.page(bench.store.database, Filter(["call"], conversation="a\0b"))
     assert [entry["tool"] for entry in found["entries"]] == ["crm.get\0x"]
-    assert browsing.page(bench.store.database, before=2**70, offset=2**40)["entries"] == []
+    assert index.page(bench.store.database, before=2**70, offset=2**40)["entries"] == []
 
 
 def test_a_tool_with_a_name_too_long_to_index_is_left_out_alone(bench):
@@ -185,6 +188,6 @@ def test_a_new_master_key_leaves_running_replicas_working_and_backups_are_the_se
 def test_sqlite_alone_loads_nothing_of_postgres():
     script = (
         "import sys; from sayso.store.store import Home, Store; Store(Home.locate()).close();"
-        "sys.exit('psycopg' in sys.modules or 'sayso.store.postgres' in sys.modules)"
+        "sys.exit('psycopg' in sys.modules or 'sayso.store.db.postgres' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.errors import StoreError
+from sayso.home import Home
 from sayso.store import ledger
-from sayso.store.database import upgrade
-from sayso.store.home import Home
+from sayso.store.db.database import upgrade
+from sayso.store.db.tables import REVISION, metadata
 from sayso.store.store import Store
-from sayso.store.tables import REVISION, metadata
 from tests.store.tampering import tamper
 
 

@@ -9,13 +9,13 @@ from itertools import count, cycle
 import httpx
 import pytest
 
-from sayso.reports.verifying import verify
-from sayso.store import agent_keys, owner_token
-from sayso.store.home import Home
+from sayso.home import Home
+from sayso.owner.reports.exports import verify
+from sayso.store import credentials
 from tests.bench import Bench
 from tests.faults import evidence
-from tests.owner import PATIENCE, SAYSO, Owner, Recorder, text_of, tool
 from tests.postgres import PASSWORD
+from tests.processes import PATIENCE, SAYSO, Owner, Recorder, text_of, tool
 from tests.store.filling import INJECTION
 
 SPENDER = {
@@ -72,8 +72,8 @@ class Team(ExitStack):
         self.crm = evidence.customers(folder)
         self.mailer = Recorder(folder, "mailer", [tool("send_email", ["to", "body"])])
         self.news = Recorder(folder, "news", [tool("get_story", reply=INJECTION)])
-        self.keys = {agent: agent_keys.add(bench.store, agent, bench.now) for agent in AGENTS}
-        self.keys["owner"] = owner_token.current(bench.store)
+        self.keys = {agent: credentials.add_agent_key(bench.store, agent, bench.now) for agent in AGENTS}
+        self.keys["owner"] = credentials.owner_token(bench.store)
         self.a, self.b = (self.enter_context(Replica(self, name)) for name in "ab")
         self.threads = self.enter_context(ThreadPoolExecutor(12))
 

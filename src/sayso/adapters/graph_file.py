@@ -11,11 +11,11 @@ from pydantic import BaseModel, ValidationError
 
 from sayso.errors import InputError
 from sayso.mask.walk import Path as KeyPath
-from sayso.policy.checks import suggestion
 from sayso.policy.graph import ConsentGraph, Graphs, HandOff
-from sayso.policy.graph.enforcing import Chain, is_too_deep
 from sayso.policy.graph.model import is_comment
 from sayso.policy.graph.text import places_in, position
+from sayso.policy.graph.tiers import Chain, is_too_deep
+from sayso.policy.validate import suggestion
 from sayso.terms import JsonObject
 
 MAX_BYTES = 1_000_000

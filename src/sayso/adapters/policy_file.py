@@ -1,11 +1,16 @@
-"""Reads policy.yaml, and says on which line it is wrong."""
+"""Reads policy.yaml, says on which line it is wrong, and edits it with its comments and layout kept."""
 
+import io
+import json
 import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,10 +23,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from sayso.errors import InputError
 from sayso.mask.walk import Path as KeyPath
 from sayso.policy import bundled
-from sayso.policy.checks import Fault, faults_in, suggestion
 from sayso.policy.model import PolicyFile, Upstream
 from sayso.policy.policy import Policy
-from sayso.terms import Json
+from sayso.policy.validate import PolicyError, errors_in, suggestion
+from sayso.terms import Json, JsonObject
 
 MAX_BYTES = 1_000_000
 _MOST_NODES = 100_000
@@ -129,7 +134,7 @@ def parse(content: bytes, path: Path) -> tuple[Policy, list[str]]:
     data = _plain(stated, iter(range(_MOST_NODES)), path)
     try:
         policy = Policy(PolicyFile.model_validate(data))
-        faults = list(faults_in(policy))
+        faults = list(errors_in(policy))
     except ValidationError as error:
         faults = [_fault(detail) for detail in error.errors()]
     lines = [(fault.fatal, f"{path}:{_line(document, fault.path)}: {fault.text}") for fault in faults]
@@ -176,34 +181,34 @@ def _plain(node: Json, budget: Iterator[int], path: Path) -> Json:
     return [_plain(item, budget, path) for item in node] if isinstance(node, list) else node
 
 
-def _fault(detail: Any) -> Fault:
+def _fault(detail: Any) -> PolicyError:
     path = tuple(detail["loc"])
     key = next((part for part in reversed(path) if isinstance(part, str)), "")
     match detail["type"]:
         case "extra_forbidden":
-            return Fault(path, _unknown_key(path))
+            return PolicyError(path, _unknown_key(path))
         case "missing":
-            return Fault(path, f"the key `{key}` is missing here.")
+            return PolicyError(path, f"the key `{key}` is missing here.")
         case "literal_error" if key == "unlisted_sink_policy":
-            return Fault(
+            return PolicyError(
                 path, "only `block` is supported. Use `rules:` with `effect: ask`, or with `as: token`."
             )
         case "literal_error" if key == "mode" and detail["input"] in ("profile", "intent"):
-            return Fault(path, f"`mode: {detail['input']}` is not supported. Use `mode: search`.")
+            return PolicyError(path, f"`mode: {detail['input']}` is not supported. Use `mode: search`.")
         case "string_pattern_mismatch" if key in _FORMS:
-            return Fault(path, f"`{key}` takes {_FORMS[key]}.")
+            return PolicyError(path, f"`{key}` takes {_FORMS[key]}.")
         case "string_type" if isinstance(detail["input"], dict):
-            return Fault(path, f"`{key}` takes text. A value that starts with {{ needs quotes.")
+            return PolicyError(path, f"`{key}` takes text. A value that starts with {{ needs quotes.")
         case "enum" | "literal_error":
             options = [o.strip(" '") for o in detail["ctx"]["expected"].replace(" or ", ",").split(",")]
-            return Fault(
+            return PolicyError(
                 path, f"`{key}` cannot be that. {suggestion(str(detail['input']), dict.fromkeys(options))}"
             )
         case "value_error":
-            return Fault(path, f"{detail['ctx']['error']}.")
+            return PolicyError(path, f"{detail['ctx']['error']}.")
         case "model_type" | "dict_type":
-            return Fault(path, f"`{key}` takes keys with values here, as in `{{key: value}}`.")
-    return Fault(path, f"`{key}`: {detail['msg'][0].lower()}{detail['msg'][1:]}.")
+            return PolicyError(path, f"`{key}` takes keys with values here, as in `{{key: value}}`.")
+    return PolicyError(path, f"`{key}`: {detail['msg'][0].lower()}{detail['msg'][1:]}.")
 
 
 def _unknown_key(path: KeyPath) -> str:
@@ -232,3 +237,127 @@ def _line(node: Json, path: KeyPath) -> int:
         elif isinstance(node, CommentedSeq) and isinstance(part, int) and part < len(node):
             line, node = node.lc.item(part)[0], node[part]
     return line + 1
+
+
+# Edits policy.yaml, keeping its comments and layout. Each function returns text that is known to load.
+
+Place = Sequence[str | int]
+"""The keys that lead to an entry, as in `("rules", 2)`."""
+
+
+def with_entries(path: Path, section: str, entries: list[JsonObject]) -> str:
+    """With `entries` at the end of a section."""
+    return with_sections(path, {section: entries})
+
+
+def with_sections(path: Path, additions: Mapping[str, list[JsonObject]]) -> str:
+    """As `with_entries`, for entries of several sections that may refer to each other."""
+
+    def change(document: CommentedMap) -> None:
+        for section, entries in additions.items():
+            if entries and not document.get(section):
+                document[section] = CommentedSeq()
+            for entry in entries:
+                document[section].append(_flow(entry))
+
+    return _edited(path, change)
+
+
+def with_keys(path: Path, place: Place, keys: JsonObject, *, keep_others: bool = False) -> str:
+    """With the mapping at `place` holding `keys`. One that is not there yet is made."""
+
+    def change(document: CommentedMap) -> None:
+        entry = _mapping_at(document, place)
+        for key in () if keep_others else entry.keys() - keys.keys():
+            del entry[key]
+        entry.update(
+            {
+                key: value
+                for key, value in _flow(keys).items()
+                if value not in (entry.get(key), [entry.get(key)])
+            }
+        )
+
+    return _edited(path, change)
+
+
+def with_entry(path: Path, place: Place, entry: JsonObject) -> str:
+    """With `entry` at the end of the list at `place`. One that is not there yet is made."""
+
+    def change(document: CommentedMap) -> None:
+        holder = _mapping_at(document, place[:-1])
+        if not holder.get(place[-1]):
+            holder[place[-1]] = CommentedSeq()
+        holder[place[-1]].append(_flow(entry))
+
+    return _edited(path, change)
+
+
+def without(path: Path, place: Place) -> str:
+    """Without the entry of a list at `place`."""
+
+    def change(document: CommentedMap) -> None:
+        *above, key, index = place
+        holder: Json = reduce(getitem, above, document)
+        del holder[key][index]
+        if not holder[key]:  # an empty list that has comments is not written as valid YAML
+            del holder[key]
+            holder.ca.items.pop(key, None)
+
+    return _edited(path, change)
+
+
+def line_of(entry: JsonObject) -> str:
+    """An entry as it is written in the policy."""
+    text = io.StringIO()
+    _yaml().dump(_flow(entry), text)
+    return text.getvalue().strip()
+
+
+def _edited(path: Path, change: Callable[[CommentedMap], object]) -> str:
+    content = read_bytes(path) if path.exists() else b""
+    parse(content, path)
+    yaml, text = _yaml(), io.StringIO()
+    before = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    document = load_yaml(content, path, yaml)
+    if document is None:  # a file of comments alone
+        document = CommentedMap()
+        text.write(before.rstrip() + "\n" if content else "")
+    change(document)
+    yaml.dump(document, text)
+    result = _with_comments(text.getvalue(), before)
+    parse(result.encode("utf-8"), path)
+    return result.replace("\n", "\r\n") if b"\r\n" in content else result
+
+
+def _mapping_at(document: CommentedMap, place: Place) -> Json:
+    entry: Json = document
+    for part in place:
+        if isinstance(part, str) and entry.get(part) is None:
+            entry[part] = CommentedMap()
+        entry = entry[part]
+    return entry
+
+
+def _with_comments(after: str, before: str) -> str:
+    """The parser hangs a comment on whatever precedes it, so removing an entry takes the next one's along."""
+    old, new, lines = before.split("\n"), after.split("\n"), list[str]()
+    kept = set(map(str.strip, new))
+    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        lost = [line for line in old[start:end] if line.lstrip().startswith("#") and line.strip() not in kept]
+        lines += [*new[new_start:new_end], *lost]
+    return "\n".join(lines)
+
+
+def _flow(entry: JsonObject) -> CommentedMap:
+    # By way of JSON, so that enums become text and no list is shared, which would be written as an alias.
+    line = CommentedMap(json.loads(json.dumps(entry)))
+    line.fa.set_flow_style()
+    return line
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    return yaml

@@ -8,7 +8,7 @@ from sayso.errors import SaysoError
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"]:  # it runs twice for each of an agent's tool calls
-        from sayso.hooks import command
+        from sayso.doors.hooks import command
 
         if options := command.options_in(sys.argv[1:]):
             command.run(options)

@@ -19,7 +19,7 @@ from sayso.cli.common import (
 from sayso.errors import InputError, SaysoError
 
 if TYPE_CHECKING:
-    from sayso.adopt.clients import Client
+    from sayso.owner.adopt.clients import Client
 
 
 def adopt(
@@ -45,8 +45,8 @@ def adopt(
     as_json: AsJson = False,
 ) -> None:
     """Put a client's MCP servers, or its own tools, behind Sayso."""
-    from sayso.adopt.clients import client_named
-    from sayso.cli import adopt_hooks
+    from sayso.cli import adopt_steps
+    from sayso.owner.adopt.clients import client_named
 
     file = file and file.expanduser().absolute()
     if hooks:
@@ -54,11 +54,11 @@ def adopt(
             raise InputError("--hooks takes neither --merge nor --json, nor --config with --undo.")
         if file and client is None:
             raise InputError("Name the file's client too, with --client NAME.")
-        chosen = adopt_hooks.chosen(client)
-        if undo and not sum(adopt_hooks.undo(each, file, dry_run=dry_run) for each in chosen):
+        chosen = adopt_steps.chosen(client)
+        if undo and not sum(adopt_steps.undo(each, file, dry_run=dry_run) for each in chosen):
             raise SaysoError("Nothing to undo: no hooks were adopted. Check --client, --file and SAYSO_HOME.")
         for each in () if undo else chosen:
-            adopt_hooks.install(each, file, config, dry_run=dry_run)
+            adopt_steps.install(each, file, config, dry_run=dry_run)
         return
     if client is None:
         if file or undo or merge or config:
@@ -70,15 +70,15 @@ def adopt(
     if undo and (merge or config):
         raise InputError("--undo leaves the policy alone, so it takes neither --merge nor --config.")
     if undo:
-        had_hooks = adopt_hooks.undo(client_named(client), file, dry_run=dry_run)
+        had_hooks = adopt_steps.undo(client_named(client), file, dry_run=dry_run)
         _undo(client_named(client), file, dry_run=dry_run, required=not had_hooks)
     else:
         _adopt(client_named(client), file, config, dry_run=dry_run, merge=merge)
 
 
 def _list(as_json: bool) -> None:
-    from sayso.adopt.clients import clients
-    from sayso.adopt.survey import survey
+    from sayso.owner.adopt.clients import clients
+    from sayso.owner.adopt.entries import survey
 
     found = [config for client in clients().values() for config in survey(client)]
     groups = ("behind", "bypassing", "disabled")
@@ -104,12 +104,11 @@ def _list(as_json: bool) -> None:
 
 def _adopt(client: "Client", file: Path | None, config: Path | None, *, dry_run: bool, merge: bool) -> None:
     from sayso.adapters.policy_file import PolicySource
-    from sayso.adopt import applying
-    from sayso.adopt.documents import Document
-    from sayso.adopt.plan import Plan
-    from sayso.adopt.stores import store_as_it_is
-    from sayso.cli import adopt_questions, adopt_report
-    from sayso.store.home import Home
+    from sayso.cli import adopt_steps
+    from sayso.home import Home
+    from sayso.owner.adopt.documents import Document
+    from sayso.owner.adopt.plan import Adoption, apply, check
+    from sayso.owner.adopt.trials import store_as_it_is
 
     paths = [file] if file else client.configs()
     if not paths:
@@ -120,32 +119,32 @@ def _adopt(client: "Client", file: Path | None, config: Path | None, *, dry_run:
     with store_as_it_is(home) as store:
         saved = store.saved_items()
     other_policy = None if policies.path == home.policy.resolve() else policies.path
-    plan = Plan(client, policies.current(), other_policy, saved.values(), merge=merge)
+    plan = Adoption(client, policies.current(), other_policy, saved.values(), merge=merge)
     for path in paths:
         plan.add(Document.read(path, client.syntax))
-    applying.check(plan, policies.path)
+    check(plan, policies.path)
 
-    adopt_report.show(plan, policies.path)
+    adopt_steps.show(plan, policies.path)
     if not any(edit.changes for edit in plan.edits):
         print("Nothing to change.")
     elif dry_run:
         print("Nothing was changed, as this is a dry run.")
     else:
         if on_terminal():
-            adopt_questions.ask(plan, saved.values())
+            adopt_steps.ask(plan, saved.values())
         else:
-            adopt_report.show_defaults(plan, policies.path)
+            adopt_steps.show_defaults(plan, policies.path)
         with open_firewall(policies) as firewall:
-            applying.apply(plan, firewall)
+            apply(plan, firewall)
         undo = f"sayso adopt --client {client.name} --undo"
         print(f"Done. Restart {client.title}. `sayso doctor` checks the result, and `{undo}` takes it back.")
 
 
 def _undo(client: "Client", file: Path | None, *, dry_run: bool, required: bool) -> None:
-    from sayso.adopt.backups import Backups
-    from sayso.adopt.stores import store_as_it_is
+    from sayso.home import Home
+    from sayso.owner.adopt.backups import Backups
+    from sayso.owner.adopt.trials import store_as_it_is
     from sayso.store import ledger
-    from sayso.store.home import Home
 
     with store_as_it_is(Home.locate()) as store:
         backups = Backups(store, client.name)

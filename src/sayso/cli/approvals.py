@@ -1,17 +1,27 @@
-"""`sayso approvals`."""
+"""`sayso approvals` and `sayso grants`."""
 
+import sys
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, group, inert, on_terminal, open_store, print_json
+from sayso.cli.common import (
+    AsJson,
+    group,
+    inert,
+    listing_group,
+    on_terminal,
+    open_store,
+    print_json,
+    print_table,
+)
 from sayso.errors import InputError, SaysoError
-from sayso.terms import FALSE_ALARM, Answer
+from sayso.terms import FALSE_ALARM, Answer, JsonObject
 
 if TYPE_CHECKING:
-    from sayso.store.requests import Request
+    from sayso.store.repos.requests import Request
     from sayso.store.store import Store
 
 app = group("Answer the calls that wait for you.")
@@ -145,15 +155,82 @@ def _show(request: "Request") -> None:
     table = Table("Field", "Exact", "Minimized", "Rule", box=box.ROUNDED)
     for column in table.columns:
         column.overflow = "fold"
-    for field in request.details["fields"]:
-        settled = "" if field["outcome"] == "asked" else f"\n({field['outcome']} in any case)"
-        is_reduced = field["outcome"] in ("minimized", "withheld")
-        smaller = "" if field["outcome"] == "shared" else field["minimized"] or "not sent"
-        exact = "not sent" if is_reduced else field["exact"]
-        cells = (f"{field['label']} in {field['path']}{settled}", exact, smaller, field["rule"])
+    for field in request.details.fields:
+        settled = "" if field.outcome == "asked" else f"\n({field.outcome} in any case)"
+        is_reduced = field.outcome in ("minimized", "withheld")
+        smaller = "" if field.outcome == "shared" else field.minimized or "not sent"
+        exact = "not sent" if is_reduced else field.exact
+        cells = (f"{field.label} in {field.path}{settled}", exact, smaller, field.rule)
         table.add_row(*(Text(inert(cell)) for cell in cells))
     if table.rows:
         console.print(table)
     console.print(Text(inert("\n".join(requests.footer(request))), "dim"), soft_wrap=True)
-    if request.details.get("passages"):
+    if request.details.passages:
         console.print(f"If that passage is harmless, answer {FALSE_ALARM}.")
+
+
+# `sayso grants`.
+
+
+def list_grants(as_json: AsJson = False) -> None:
+    """List the grants that your answers have made. Addresses are shown on a terminal only."""
+    from sayso.firewall.approvals import as_written
+
+    with open_store() as store, store.database.read() as connection:
+        kept = store.grants.kept(connection, time.time())
+    if as_json:
+        print_json([as_written(grant) for grant, _, _ in kept])
+        return
+    rows = [
+        (
+            grant.id,
+            grant.agent or "any",
+            f"{grant.to}.{grant.tool or '*'}",
+            ", ".join(addresses if addresses and sys.stdout.isatty() else grant.addressees) or "none",
+            ", ".join([*grant.data, *filter(None, [grant.action])]) or "-",
+            grant.purpose or "any",
+            f"{grant.expires:%Y-%m-%d}",
+        )
+        for grant, _, addresses in kept
+    ]
+    print_table(("id", "agent", "tool", "addressees", "allows", "purpose", "until"), rows, "No grants.")
+
+
+grants_app = listing_group("Standing answers: list, widen or revoke them.", list_grants)
+
+
+@grants_app.command()
+def revoke(
+    grant_ids: Annotated[list[str] | None, typer.Argument(metavar="[ID...]")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Revoke every grant.")] = False,
+) -> None:
+    """End grants now. Their calls ask again."""
+    from sayso.firewall import approvals
+
+    if bool(grant_ids) == everything:
+        raise InputError("Give either grant ids or --all.")
+    with open_store() as store:
+        print(f"Revoked {len(approvals.end(store, grant_ids or None, 'revoked', time.time()))} grant(s).")
+
+
+@grants_app.command()
+def widen(
+    grant_id: Annotated[str, typer.Argument(metavar="ID")],
+    any_agent: Annotated[bool, typer.Option("--any-agent", help="For every agent.")] = False,
+    any_tool: Annotated[bool, typer.Option("--any-tool", help="For every tool of its server.")] = False,
+    any_addressee: Annotated[bool, typer.Option("--any-addressee", help="Whoever a call goes to.")] = False,
+    any_purpose: Annotated[bool, typer.Option("--any-purpose", help="For every purpose.")] = False,
+    days: Annotated[int | None, typer.Option(min=1, max=3650, help="Expire this many days from now.")] = None,
+) -> None:
+    """Make a grant cover more."""
+    from sayso.firewall import approvals
+    from sayso.policy.checks.grants import ANY
+
+    flags = {"agent": any_agent, "tool": any_tool, "purpose": any_purpose}
+    changes: JsonObject = {key: None for key, wanted in flags.items() if wanted}
+    changes |= {"addressees": [ANY]} if any_addressee else {}
+    if not changes and not days:
+        raise InputError("Say how: --any-agent, --any-tool, --any-addressee, --any-purpose or --days.")
+    with open_store() as store:
+        grant = approvals.widen(store, grant_id, changes, days, time.time())
+    print(f"Widened {grant.id}. It holds until {grant.expires:%Y-%m-%d}.")

@@ -9,8 +9,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from sayso.cli.common import AsJson, group, inert, print_json, tell
-from sayso.cli.output import Yes, confirm, existing_store, moment, progress_bar, writing
+from sayso.cli.common import (
+    AsJson,
+    Yes,
+    confirm,
+    existing_store,
+    group,
+    inert,
+    moment,
+    print_json,
+    progress_bar,
+    tell,
+    writing,
+)
 from sayso.errors import SaysoError
 from sayso.terms import JsonObject
 
@@ -33,16 +44,16 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check the hash chain and its checkpoint. Exits 1, naming the first bad entry, if either fails."""
-    from sayso.reports import verifying
-    from sayso.store.home import Home
+    from sayso.home import Home
+    from sayso.owner.reports import exports
 
-    earlier = verifying.read_checkpoint(kept) if kept else None
-    signer = None if public_key is None else verifying.read_public_key(public_key)
+    earlier = exports.read_checkpoint(kept) if kept else None
+    signer = None if public_key is None else exports.read_public_key(public_key)
     with progress_bar("Verifying") as progress:
         if file:
-            verdict = verifying.verify_file(file, earlier, signer, progress)
+            verdict = exports.verify_file(file, earlier, signer, progress)
         else:
-            verdict = verifying.verify(Home.locate(), earlier, signer, progress)
+            verdict = exports.verify(Home.locate(), earlier, signer, progress)
     if as_json:
         print_json(verdict)
     else:
@@ -57,8 +68,8 @@ def verify(
 @app.command()
 def checkpoint(_: AsJson = False) -> None:
     """Print the signed head of the ledger, as JSON. Keep it elsewhere, for `verify --checkpoint`."""
-    from sayso.reports.verifying import latest_checkpoint
-    from sayso.store.home import Home
+    from sayso.home import Home
+    from sayso.owner.reports.exports import latest_checkpoint
 
     latest = latest_checkpoint(Home.locate())
     if latest is None or not latest.genuine:
@@ -101,9 +112,9 @@ def export(
     until: Annotated[str | None, typer.Option(metavar="WHEN", help="The same. A date is included.")] = None,
 ) -> None:
     """Write the ledger, oldest first. Unless it is filtered or CSV, it ends with its checkpoint."""
-    from sayso.reports.exports import Export, Format
-    from sayso.reports.filters import Filter
-    from sayso.store.home import Home
+    from sayso.home import Home
+    from sayso.owner.reports.exports import Export, Format
+    from sayso.owner.reports.index import Filter
 
     span = (
         moment(since, "--since") if since else None,
@@ -126,8 +137,8 @@ def export(
 @app.command("list")
 def list_entries(limit: Limit = 50, as_json: AsJson = False) -> None:
     """Show the latest entries, oldest first."""
+    from sayso.home import Home
     from sayso.store import ledger
-    from sayso.store.home import Home
     from sayso.store.store import open_ledger
 
     with open_ledger(Home.locate()) as database, database.read() as connection:
@@ -141,8 +152,8 @@ def list_entries(limit: Limit = 50, as_json: AsJson = False) -> None:
 @app.command()
 def tail(limit: Limit = 10, as_json: AsJson = False) -> None:
     """Show the latest entries, then each new one until Ctrl-C. With --json, one a line."""
+    from sayso.home import Home
     from sayso.store import ledger
-    from sayso.store.home import Home
     from sayso.store.store import open_ledger
 
     with open_ledger(Home.locate()) as database, suppress(KeyboardInterrupt):
@@ -158,9 +169,9 @@ def tail(limit: Limit = 10, as_json: AsJson = False) -> None:
 
 
 def summary(entry: JsonObject) -> str:
-    from sayso.reports import summaries
+    from sayso.owner.reports import sheets
 
-    line = f"{entry['seq']:>6}  {entry['time'][:19]}Z  {entry['kind']:<8} {summaries.summary(entry)}"
+    line = f"{entry['seq']:>6}  {entry['time'][:19]}Z  {entry['kind']:<8} {sheets.summary(entry)}"
     return inert(line).replace("\n", " ")
 
 

@@ -29,7 +29,7 @@ class Mode(StrEnum):
 def open_home(config: Path | None, demo: bool) -> "AbstractContextManager[Firewall]":
     if not demo:
         return open_firewall(config)
-    from sayso.assistant import persona
+    from sayso.showcase.assistant import persona
 
     tell(f"This is the demo. For other commands to see it, set SAYSO_HOME={persona.demo_home().path}")
     return persona.open_demo(policies=policy_source(config) if config else None)
@@ -52,9 +52,9 @@ def chat(
     import anyio
     from pydantic import ValidationError
 
-    from sayso.assistant import settings
-    from sayso.assistant.chat import check_message, reply
-    from sayso.store import chat_history
+    from sayso.showcase.assistant import settings
+    from sayso.showcase.assistant.chat import check_message, reply
+    from sayso.store import history
 
     message, screen = check_message(" ".join(words)), _Screen(show_model, streams=not as_json)
     with open_home(config, demo) as firewall:
@@ -64,7 +64,7 @@ def chat(
         except ValidationError:
             raise InputError("--model takes a model's name, such as claude-opus-5-5.") from None
         if new:
-            chat_history.clear(firewall.store)
+            history.clear(firewall.store)
         turn = anyio.run(partial(reply, firewall, message, wanted, tell=screen, door=_door(firewall, answer)))
     if as_json:
         run = {"runId": turn.run, "agent": turn.receipt["agent"], "text": turn.text, "receipt": turn.receipt}
@@ -83,8 +83,8 @@ def redteam(
     """Attack a fictional person's agent, in a throw-away home. Exits 1 if anything leaks."""
     import anyio
 
-    from sayso.assistant.attacks import ATTACKS
-    from sayso.assistant.redteam import play
+    from sayso.showcase.assistant.attacks import ATTACKS
+    from sayso.showcase.assistant.redteam import play
 
     policies, results = policy_source(config) if config else None, []
     for each in ATTACKS if name is None else [name]:
@@ -131,12 +131,11 @@ class _Screen:
 
 def _door(firewall: "Firewall", answer: Answer | None) -> "Waiting | None":
     """With neither an answer nor a terminal, a question waits for `sayso approvals`."""
-    from anyio.to_thread import run_sync
-
     from sayso.cli import approvals as terminal
     from sayso.cli.common import on_terminal
     from sayso.firewall import Waiting, approvals
     from sayso.firewall.call import Prompt
+    from sayso.threads import in_thread
 
     async def ask(prompt: Prompt) -> Answer | JsonObject | None:
         if answer:
@@ -145,7 +144,7 @@ def _door(firewall: "Firewall", answer: Answer | None) -> "Waiting | None":
         for request in approvals.waiting(firewall.store, time.time()):
             with suppress(EOFError):
                 if request.id == prompt.id:
-                    return await run_sync(terminal.ask_now, request, abandon_on_cancel=True)
+                    return await in_thread(terminal.ask_now, request, abandon=True)
         return Answer.DENY
 
     return Waiting(ask=ask, is_owner=True) if answer or on_terminal() else None

@@ -8,7 +8,7 @@ import typer
 
 from sayso.cli import graph_edits
 from sayso.cli.common import AsJson, Config, group, inert, print_json, tell
-from sayso.cli.graph_options import GraphPath, LogDir, locate, remember, warn_if_missing
+from sayso.cli.graph_edits import GraphPath, LogDir, locate, remember, warn_if_missing
 from sayso.errors import InputError
 from sayso.terms import ActionTier
 
@@ -133,7 +133,7 @@ def overrides(
 ) -> None:
     """Show which actions the override log most often approves and denies."""
     from sayso.graph import get_override_stats, records
-    from sayso.policy.graph.suggesting import tally
+    from sayso.policy.graph.tiers import tally
 
     found = locate(context, graph, log_dir, None)
     if as_json:
@@ -172,7 +172,7 @@ def schema(graph: GraphPath = None, log_dir: LogDir = None) -> None:
 
 def _warnings(graphs: "Graphs") -> list[str]:
     """What is valid, but probably not what the owner meant."""
-    from sayso.policy.graph.enforcing import is_too_deep
+    from sayso.policy.graph.tiers import is_too_deep
 
     root, found = graphs.root, []
     if root.metadata and root.metadata.last_reviewed and not root.last_reviewed:

@@ -1,14 +1,81 @@
 """The `sayso graph` commands with which the owner makes a graph and keeps it true."""
 
+import os
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sayso.cli.common import AsJson, Config, inert, open_store, policy_source, print_json, tell
-from sayso.cli.graph_options import GraphPath, LogDir, graph_of_policy, locate
 from sayso.errors import InputError, SaysoError, UpstreamError
+
+if TYPE_CHECKING:
+    from sayso.graph import ConsentGraphConfig
+
+# How the `sayso graph` commands find their graph and logs.
+
+GraphPath = Annotated[
+    Path | None,
+    typer.Option(
+        "--graph",
+        metavar="FILE",
+        help="Default: CONSENTGRAPH_GRAPH_PATH, else the policy's graph, "
+        "else ~/.consentgraph/consent-graph.json.",
+    ),
+]
+LogDir = Annotated[
+    Path | None,
+    typer.Option(
+        "--log-dir", metavar="DIR", help="Default: CONSENTGRAPH_LOG_DIR, else ~/.consentgraph/logs."
+    ),
+]
+
+
+def remember(context: typer.Context, graph: GraphPath = None, log_dir: LogDir = None) -> None:
+    """ConsentGraph takes these two before the command's name."""
+    context.obj = (graph, log_dir)
+
+
+def locate(
+    context: typer.Context, graph: Path | None, log_dir: Path | None, config: Path | None
+) -> "ConsentGraphConfig":
+    from sayso.graph.config import GRAPH_VARIABLE, from_environment
+
+    early_graph, early_log_dir = context.obj
+    found = from_environment()
+    named = graph or early_graph or os.environ.get(GRAPH_VARIABLE)
+    # A policy that was named is read even if it is not needed, so that a wrong path is never ignored.
+    enforced = graph_of_policy(config) if config or not named else None
+    found.graph_path = named or enforced or found.graph_path
+    found.log_dir = log_dir or early_log_dir or found.log_dir
+    return found
+
+
+def warn_if_missing(found: "ConsentGraphConfig") -> None:
+    from sayso.adapters.graph_file import exists
+
+    if not exists(path := found.graph_file()):
+        tell(f"There is no graph at {path}, so every action is FORCED. Make one with `sayso graph init`.")
+
+
+def graph_of_policy(config: Path | None) -> Path | None:
+    """The graph that the policy names. It is not loaded: it may be the one to make or mend."""
+    from sayso.adapters.policy_file import load_yaml, read_bytes
+
+    path = _policy_path(config)
+    document = load_yaml(read_bytes(path), path) if config or path.exists() else None
+    named = document.get("graph") if isinstance(document, dict) else None
+    return path.parent / Path(named).expanduser() if isinstance(named, str) else None
+
+
+def _policy_path(config: Path | None) -> Path:
+    from sayso.home import Home
+
+    return (config or Home.locate().policy).expanduser().resolve()
+
+
+# The `sayso graph` commands with which the owner makes a graph and keeps it true.
 
 
 class Decision(StrEnum):
@@ -28,14 +95,14 @@ def init(
 ) -> None:
     """Write a first graph. Exits 1 if there is one."""
     from sayso.adapters.graph_file import exists
-    from sayso.graph import drafts
+    from sayso.graph import edits
 
     path = locate(context, graph, log_dir, config).graph_file()
     if exists(path):
         raise SaysoError(f"{path} already exists. Edit it, or name another file with --graph.")
     enforced = graph_of_policy(config) if from_policy else None
     awaited = enforced is not None and enforced.resolve() == path.resolve()
-    drafts.create(path, _draft(config, path if awaited else None) if from_policy else drafts.starter())
+    edits.create(path, _draft(config, path if awaited else None) if from_policy else edits.starter())
     print(f"Created {path}. Check its lists, then run `sayso graph review`.")
     if from_policy and not awaited:
         print(f"To enforce it, put this in the policy: graph: {path.resolve()}")
@@ -86,9 +153,9 @@ def suggest(
     """Show the changes that your answers and overrides point to."""
     from sayso.adapters.graph_file import read_graph
     from sayso.graph import edits, records
-    from sayso.graph.answers import answers_in
-    from sayso.policy.graph.suggesting import ENOUGH, suggestions, tally
-    from sayso.store.home import Home
+    from sayso.graph.records import answers_in
+    from sayso.home import Home
+    from sayso.policy.graph.tiers import ENOUGH, suggestions, tally
 
     found = locate(context, graph, log_dir, config)
     file, policy = read_graph(found.graph_file()), policy_source(config).current()
@@ -122,12 +189,12 @@ def suggest(
 
 
 def _draft(config: Path | None, awaited: Path | None) -> str:
-    from sayso.adapters.upstream import tools_of
-    from sayso.graph import drafts
+    from sayso.graph import edits
+    from sayso.upstreams.connection import tools_of
 
     # A policy that already names the new graph loads only with a file there. An empty graph allows nothing.
     if awaited:
-        drafts.create(awaited, "{}")
+        edits.create(awaited, "{}")
     try:
         policy = policy_source(config, required=True).current()
     finally:
@@ -146,4 +213,4 @@ def _draft(config: Path | None, awaited: Path | None) -> str:
         raise UpstreamError(
             "No upstream started, so nothing was written. Check their commands in the policy."
         )
-    return drafts.draft(policy, tools)
+    return edits.draft(policy, tools)

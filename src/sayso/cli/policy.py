@@ -1,7 +1,9 @@
-"""`sayso policy`."""
+"""`sayso policy` and `sayso explain`."""
 
 import json
 import time
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +12,7 @@ from sayso.cli.common import (
     AsJson,
     Config,
     group,
+    inert,
     on_terminal,
     open_firewall,
     policy_source,
@@ -17,12 +20,159 @@ from sayso.cli.common import (
     print_table,
     tell,
 )
-from sayso.cli.explain import simulate
 from sayso.errors import InputError, SaysoError
-from sayso.terms import JsonObject
+from sayso.terms import DEFAULT_AGENT, JsonObject, Purpose
 
 if TYPE_CHECKING:
+    from sayso.firewall import Call, Firewall
     from sayso.policy.policy import Policy
+
+# `sayso explain` and `sayso policy simulate`.
+
+Agent = Annotated[str, typer.Option(metavar="NAME", help="The agent that calls.")]
+Arguments = Annotated[str | None, typer.Option("--args", metavar="JSON", help="The call's arguments.")]
+
+
+def explain(
+    tool: Annotated[str, typer.Argument(metavar="SERVER.TOOL")],
+    arguments: Arguments = None,
+    agent: Agent = DEFAULT_AGENT,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show why a tool, or a whole call, is treated as it is. Nothing is sent."""
+    from sayso.firewall import explanation
+
+    with open_firewall(config) as firewall:
+        report = explanation.explain(firewall, _call(firewall, tool, _parsed(arguments), agent))
+    if as_json:
+        print_json(report)
+        return
+    print(
+        inert(f"{report['tool']}: {report['decision']}")
+        + (f" ({report['reason']})" if report["reason"] else "")
+    )
+    print(f"  capability {report['capability']}, from {report['capability_from']}")
+    print(f"  tier {report['tier']}, {report['trust']}, purpose {report['purpose']}")
+    if arguments is None and report["addressing_arguments"]:
+        print(f"  a call asks unless these are vouched for: {', '.join(report['addressing_arguments'])}")
+    if arguments is None and report["sql_argument"]:
+        print(f"  a call takes the capability of the statement in `{report['sql_argument']}`")
+    for check in report["checks"]:
+        print(inert(f"{check['check']:<7}{check['result']:<7}{check['why']}"))
+        for question in check["questions"]:
+            print(f"{'':14}asks: {question}")
+    for field in report["fields"]:
+        _print_field(field, f"{field['path']}: ")
+
+
+def simulate(
+    data: Annotated[str | None, typer.Option(metavar="TYPE", help="A found value of this data type.")] = None,
+    item: Annotated[str | None, typer.Option(metavar="KEY", help="One of your saved items.")] = None,
+    saved: Annotated[bool, typer.Option("--saved", help="With --data: as if it were a saved item.")] = False,
+    to: Annotated[str | None, typer.Option(metavar="RECIPIENT", help="A tier, recipient id or host.")] = None,
+    purpose: Annotated[Purpose | None, typer.Option(help="Default: the recipient's own.")] = None,
+    tool: Annotated[
+        str | None, typer.Option(metavar="SERVER.TOOL", help="Simulate a whole call instead.")
+    ] = None,
+    arguments: Arguments = None,
+    agent: Agent = DEFAULT_AGENT,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what would happen to a value or a call: the winning rule, and the rules that it beat."""
+    from sayso.firewall import explanation
+
+    if tool and not (data or item or saved or to or purpose):
+        explain(tool, arguments, agent, config, as_json)
+        return
+    if tool or arguments or not to or bool(data) == bool(item):
+        raise InputError("Give --to with either --data or --item; or give --tool, with --args.")
+    with open_firewall(config) as firewall:
+        report = explanation.try_value(firewall, data, item, to, purpose, agent, saved=saved)
+    del report["minimized"]  # it tells of the value, which only `reveal` may
+    if as_json:
+        print_json(report)
+    else:
+        _print_field(report)
+
+
+def _print_field(field: JsonObject, lead: str = "") -> None:
+    form = f" as {field['as']}" if field["as"] and field["effect"] == "minimize" else ""
+    print(
+        inert(f"{lead}{field['type']}: {field['effect']}{form}, so it is {field['outcome']} ({field['why']})")
+    )
+    for verb, rule in [("won ", field["rule"]), *(("beat", beaten) for beaten in field["beat"])]:
+        if rule:
+            print(
+                inert(
+                    f"  {verb} {rule['priority']:>4} {rule['effect']:<9}{rule['id']}  {rule['title'] or ''}"
+                )
+            )
+
+
+def _parsed(arguments: str | None) -> JsonObject:
+    try:
+        parsed = json.loads(arguments or "{}")
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise InputError("""--args takes a JSON object, such as '{"to": "ana@example.com"}'.""")
+    return parsed
+
+
+def _call(firewall: "Firewall", ref: str, arguments: JsonObject, agent: str) -> "Call":
+    from sayso.firewall import Call
+    from sayso.policy import bundled
+    from sayso.policy.validate import suggestion
+
+    servers = [*firewall.policy.upstreams, *bundled.built_ins()]
+    server = max((s for s in servers if f"{ref.lower()}.".startswith(f"{s.lower()}.")), key=len, default=None)
+    if server is None:
+        advice = suggestion(ref.partition(".")[0], servers)
+        raise InputError(inert(f"Name a tool as SERVER.TOOL, where SERVER is an upstream. {advice}"))
+    if not (name := ref[len(server) + 1 :]):
+        raise InputError(f"Name one of its tools too, as in `{server}.TOOL`.")
+    if server in bundled.built_ins():
+        return _built_in_call(firewall, name, arguments, agent)
+    return Call(agent, server, _definition(firewall, server, name), arguments)
+
+
+def _built_in_call(firewall: "Firewall", name: str, arguments: JsonObject, agent: str) -> "Call":
+    """A coding agent's own tool, as its hooks would report it from this folder."""
+    from sayso.doors.hooks.calls import call_for
+    from sayso.doors.hooks.events import Event, Stage
+
+    event = Event(Stage.BEFORE, "", str(Path.cwd()), name, arguments=arguments)
+    call = call_for(event, agent, firewall.policy)
+    if arguments or call.facts is None:
+        return call
+    # Hooks give no schema, so without a call to go by, the addressing arguments come from the facts.
+    schema: JsonObject = {"properties": {argument: {} for argument in call.facts.addressees or ()}}
+    return replace(call, definition={"name": name, "inputSchema": schema})
+
+
+def _definition(firewall: "Firewall", server: str, name: str) -> JsonObject:
+    """The tool as the server lists it now."""
+    from sayso.errors import UpstreamError
+    from sayso.policy.validate import suggestion
+    from sayso.upstreams.connection import tools_of
+
+    try:
+        tools = tools_of(firewall.policy.upstreams[server], firewall.store)
+    except UpstreamError as error:
+        tell(f"{error}. This goes by the tool's pinned definition, or its name alone.")
+        with firewall.store.database.read() as connection:
+            pinned: dict[str, JsonObject] = {
+                pin.name: pin.seen for pin in firewall.store.pins.all(connection, server)
+            }
+        return pinned.get(name, {"name": name})
+    if name not in tools:
+        raise InputError(inert(f"`{server}` has no tool `{name}`. {suggestion(name, tools)}"))
+    return tools[name]
+
+
+# `sayso policy`.
 
 app = group("Check, try out and add to the policy.")
 app.command()(simulate)
@@ -35,8 +185,8 @@ Sentence = Annotated[
 def validate(config: Config = None, as_json: AsJson = False) -> None:
     """Check the policy, and show how each upstream is treated. Exits 1 if it is invalid."""
     from sayso.adapters.policy_file import parse, read_bytes
+    from sayso.home import Home
     from sayso.policy.policy import profile_name
-    from sayso.store.home import Home
 
     path = config or Home.locate().policy
     content = read_bytes(path)
@@ -79,7 +229,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Turn a sentence into a rule, show it, and save it to the policy."""
-    from sayso.firewall import editing
+    from sayso.owner import policy_edits
     from sayso.policy import sentences
 
     source = policy_source(config)
@@ -90,7 +240,7 @@ def add(
     if on_terminal() and not yes and not typer.confirm("Save it?", err=True):
         raise SaysoError("Nothing was saved.")
     with open_firewall(source) as firewall:
-        editing.add(firewall, "rules", [rule], {"event": "rule added", "rule": rule})
+        policy_edits.add(firewall, "rules", [rule], {"event": "rule added", "rule": rule})
     tell(f"Saved to {source.path}.")
 
 
@@ -100,7 +250,8 @@ def promote(
     config: Config = None,
 ) -> None:
     """Move grants into the policy, where they do not expire."""
-    from sayso.firewall import approvals, editing
+    from sayso.firewall import approvals
+    from sayso.owner import policy_edits
 
     with open_firewall(config) as firewall:
         store, now = firewall.store, firewall.clock()
@@ -108,7 +259,7 @@ def promote(
             grants = [kept.grant for kept in approvals.select(store, connection, grant_ids or None, now)]
         if grants:
             lasting = [approvals.as_written(grant.model_copy(update={"expires": None})) for grant in grants]
-            editing.add(firewall, "grants", lasting)
+            policy_edits.add(firewall, "grants", lasting)
             approvals.end(store, [grant.id or "" for grant in grants], "promoted", now)
     print(f"Promoted {len(grants)} grant(s) to {firewall.policies.path}.")
 
@@ -116,16 +267,16 @@ def promote(
 @app.command()
 def schema() -> None:
     """Print the policy's JSON Schema, for editors."""
-    from sayso.policy.schema import json_schema
+    from sayso.policy.validate import json_schema
 
     print(json.dumps(json_schema(), indent=1))
 
 
 def _compile(sentence: str, policy: "Policy", as_json: bool) -> JsonObject:
-    from sayso.firewall import editing
+    from sayso.owner import policy_edits
     from sayso.policy import sentences
 
-    rule = editing.compiled(policy, sentence, time.time())
+    rule = policy_edits.compiled(policy, sentence, time.time())
     written = sentences.as_written(rule)
     if as_json:
         print_json(written)

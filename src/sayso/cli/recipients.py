@@ -13,8 +13,8 @@ Host = Annotated[str, typer.Argument(metavar="HOST", help="An exact host, or a U
 
 def list_recipients(config: Config = None, as_json: AsJson = False) -> None:
     """List the upstreams and the verified hosts."""
-    from sayso.policy import grants
-    from sayso.store import vouching
+    from sayso.policy.checks import grants
+    from sayso.store.repos.grants import verified_hosts
 
     with open_firewall(config) as firewall, firewall.store.database.read() as connection:
         policy, now = firewall.policy, firewall.clock()
@@ -23,7 +23,7 @@ def list_recipients(config: Config = None, as_json: AsJson = False) -> None:
             (host, site.tier or Tier.PARTNER, f"policy: {site.id}" + " (simulated)" * site.simulated)
             for host, site in policy.sites.items()
         ]
-        rows += [(host, tier, "verified") for host, tier in vouching.verified_hosts(connection).items()]
+        rows += [(host, tier, "verified") for host, tier in verified_hosts(connection).items()]
         for grant in grants.live(policy, firewall.store.grants.live(connection, now), now):
             rows += [(host, Tier.PARTNER, f"grant {grant.id}") for host in grant.hosts]
     print_rows(("id", "tier", "source"), rows, "No recipients.", as_json)
@@ -37,28 +37,28 @@ def verify(
     host: Host, tier: Annotated[Tier, typer.Option(help="Its tier.")] = Tier.PARTNER, config: Config = None
 ) -> None:
     """Verify a host, so that calls to it need no question."""
-    from sayso.firewall import owner
+    from sayso.owner import vault
     from sayso.policy.addressees import host_of
 
     with open_firewall(config) as firewall:
-        owner.set_host(firewall, host_of(host), tier)
+        vault.set_host(firewall, host_of(host), tier)
     print(f"Verified {host_of(host)} as {tier}.")
 
 
 @recipients.command("revoke")
 def revoke_host(host: Host, config: Config = None) -> None:
     """Make a verified host unknown again."""
-    from sayso.firewall import owner
+    from sayso.owner import vault
     from sayso.policy.addressees import host_of
 
     with open_firewall(config) as firewall:
-        owner.set_host(firewall, host_of(host), None)
+        vault.set_host(firewall, host_of(host), None)
     print(f"Revoked {host_of(host)}.")
 
 
 def list_stand_ins(config: Config = None, as_json: AsJson = False) -> None:
     """List the aliases and cards that were sent. Their values are shown on a terminal only."""
-    from sayso.store.ledger import timestamp
+    from sayso.records import timestamp
 
     with open_firewall(config) as firewall, firewall.store.database.read() as connection:
         issued = firewall.store.stand_ins.all(connection)
@@ -85,6 +85,6 @@ def revoke_stand_in(stand_in_id: Annotated[str, typer.Argument(metavar="ID")], c
 
     with open_firewall(config) as firewall:
         policy = firewall.policy
-        items = firewall.knowledge.view(policy).items
+        items = firewall.vault_cache.view(policy).items
         by_hand = revoke(firewall.store, policy.file.stand_ins, items, stand_in_id, firewall.clock())
     print(f"Sayso will not use {stand_in_id} again. {by_hand}" if by_hand else f"Revoked {stand_in_id}.")

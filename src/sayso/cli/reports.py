@@ -7,13 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, Config, inert, policy_source, print_json, print_table, tell
-from sayso.cli.output import existing_store, progress_bar, writing
+from sayso.cli.common import (
+    AsJson,
+    Config,
+    existing_store,
+    inert,
+    policy_source,
+    print_json,
+    print_table,
+    progress_bar,
+    tell,
+    writing,
+)
 from sayso.errors import InputError, SaysoError
 from sayso.terms import JsonObject
 
 if TYPE_CHECKING:
-    from sayso.reports.sheets import Sheet
+    from sayso.owner.reports.sheets import Sheet
 
 Html = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write one printable page.")]
 _SESSION = ("agent", "conversation", "ended_at", "calls", "exact", "approx", "protected", "threats")
@@ -32,7 +42,7 @@ def receipt(
     as_json: AsJson = False,
 ) -> None:
     """Show what left in a session or a run, in what form, to whom and why, and what was withheld."""
-    from sayso.reports import index, receipts, sheets
+    from sayso.owner.reports import index, receipts, sheets
 
     if listing and any(given is not None for given in (agent, conversation, first, last, html)):
         raise InputError("--list goes with --json only.")
@@ -64,8 +74,8 @@ def footprint(
     as_json: AsJson = False,
 ) -> None:
     """Show who knows what about you, and the privacy score."""
-    from sayso.reports import footprint as report
-    from sayso.reports import sheets
+    from sayso.owner.reports import footprint as report
+    from sayso.owner.reports import sheets
 
     if names and not sys.stdout.isatty():
         raise SaysoError("--names shows private values, so it works on a terminal only.")
@@ -89,10 +99,10 @@ def _list(sessions: list[JsonObject], as_json: bool) -> None:
 
 def _show(own: JsonObject, sheet: "Sheet", html: Path | None, as_json: bool) -> None:
     if html:
-        from sayso.reports import printing
+        from sayso.owner.reports import sheets
 
         with writing(html) as file:
-            file.write(printing.html(sheet).encode("utf-8", "backslashreplace"))
+            file.write(sheets.html(sheet).encode("utf-8", "backslashreplace"))
         tell(f"Wrote {html}.")
     if as_json:
         print_json(own)

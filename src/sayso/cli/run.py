@@ -1,6 +1,7 @@
-"""`sayso run`."""
+"""`sayso run` and `sayso hook`: the commands that a client starts."""
 
 import hashlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -49,7 +50,7 @@ def run(
     lean.prepare()
     import anyio
 
-    from sayso.policy.checks import suggestion
+    from sayso.policy.validate import suggestion
 
     for name in (agent, only or agent):
         check_name(name)
@@ -68,15 +69,15 @@ def run(
 
     async def on_stdio() -> None:
         lean.import_server_for_stdio()
-        from sayso.proxy.stdio import serve_stdio
+        from sayso.doors.mcp.server import serve_stdio
 
         lean.settle()
         await serve_stdio(firewall, agent, only, wraps=bool(command))
 
     async def on_a_port() -> None:
-        from sayso.gateway.access import Access, Caller
-        from sayso.gateway.listening import listen, serve
-        from sayso.proxy.http import PATHS, mcp_app
+        from sayso.doors.http.access import Access, Caller
+        from sayso.doors.mcp.http import PATHS, mcp_app
+        from sayso.web.listener import listen, serve
 
         lean.settle()
         listener = listen(bind or "127.0.0.1", 8765 if port is None else port, allow_host or ())
@@ -88,9 +89,9 @@ def run(
             await serve(access.around(app), listener)
 
     def summon(title: str, body: str) -> None:
-        from sayso.dashboard import summoning
+        from sayso.web import autostart
 
-        summoning.summon(firewall, title, body)
+        autostart.start_and_notify(firewall, title, body)
 
     with open_firewall(policies) as firewall:
         firewall.summon = summon
@@ -116,3 +117,20 @@ def _wrapped(policy: "Policy", command: list[str], only: str | None) -> "Upstrea
     # Origins belong to an id, so two different servers must not share one.
     digest = hashlib.sha256(ascii(command).encode()).hexdigest()[:6]
     return upstream.model_copy(update={"id": only or f"{profile_name(upstream) or 'server'}-{digest}"})
+
+
+# `sayso hook`. A plain command line does not come here: `main` runs it before the other commands load.
+
+
+def hook(
+    client: Annotated[Literal["claude-code", "cursor"], typer.Argument(metavar="claude-code|cursor")],
+    config: Config = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose tokens these are. Default: the client's name.")
+    ] = None,
+    home: Annotated[Path | None, typer.Option(metavar="FOLDER", help="In place of SAYSO_HOME.")] = None,
+) -> None:
+    """Answer one event of a client's hooks, from stdin. `sayso adopt --hooks` sets this up."""
+    from sayso.doors.hooks.command import Options, run
+
+    run(Options(client, str(config) if config else None, agent, str(home) if home else None))

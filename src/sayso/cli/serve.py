@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from threading import Thread
 
     from sayso.firewall import Firewall
-    from sayso.gateway.listening import Listener
+    from sayso.web.listener import Listener
 
 _PORT = 8787
 _BROWSER_SECONDS = 5
@@ -36,7 +36,7 @@ def serve(
     while_needed: Annotated[bool, typer.Option("--while-needed", hidden=True)] = False,
 ) -> None:
     """Serve the dashboard, the HTTP API, MCP and the model door. If they are up already, sign in there."""
-    from sayso.gateway.listening import listen
+    from sayso.web.listener import listen
 
     # A service or a script has no terminal, and wants no window.
     browses = not no_browser and (while_needed or sys.stderr.isatty() or "BROWSER" in os.environ)
@@ -48,7 +48,7 @@ def serve(
 
 
 def show_tour() -> None:
-    from sayso.gateway.listening import listen
+    from sayso.web.listener import listen
 
     tell("\nNext is the dashboard's tour, with a fictional person. Ctrl-C ends it.")
     with open_home(None, demo=True) as firewall:
@@ -58,10 +58,10 @@ def show_tour() -> None:
 
 def _join(firewall: "Firewall", browses: bool, page: str = "/") -> bool:
     """Lead the owner to a server that is running, unless it is one that will end by itself."""
-    from sayso.dashboard import finding, summoning
+    from sayso.web import autostart
 
-    url = finding.running(firewall.store)
-    if url is None or summoning.is_summoned(firewall.store.home, url):
+    url = autostart.running_url(firewall.store)
+    if url is None or autostart.was_autostarted(firewall.store.home, url):
         return False
     tell(f"Sayso is already serving at {url}")
     if opening := _invite(firewall, url, browses, page):
@@ -80,28 +80,28 @@ def _serve(
 ) -> None:
     import anyio
 
-    from sayso.dashboard import serving, summoning
+    from sayso.web import autostart, server
 
     def ready() -> None:
         tell(f"Sayso is serving at {listener.url}")
         _invite(firewall, listener.local_url, browses, page)
 
-    serving.tune(firewall)
-    firewall.summon = partial(summoning.point_to, listener.local_url)
+    server.tune(firewall)
+    firewall.summon = partial(autostart.notify_with_address, listener.local_url)
     anyio.run(
         partial(
-            serving.serve, firewall, listener, ready, open_to_local=open_to_local, while_needed=while_needed
+            server.serve, firewall, listener, ready, open_to_local=open_to_local, while_needed=while_needed
         )
     )
 
 
 def _invite(firewall: "Firewall", url: str, browses: bool, page: str) -> "Thread | None":
-    from sayso.dashboard import finding
+    from sayso.web import autostart
 
-    link = partial(finding.new_link, firewall.store, url, firewall.clock(), page)
+    link = partial(autostart.new_link, firewall.store, url, firewall.clock(), page)
     tell(f"Sign in with this link, which works once: {link()}")
     # The browser gets a link of its own, so that the printed one still serves for another.
-    return finding.browse(link()) if browses and finding.can_browse() else None
+    return autostart.browse(link()) if browses and autostart.can_browse() else None
 
 
 def token(
@@ -114,18 +114,18 @@ def token(
     demo: Demo = False,
 ) -> None:
     """Print the owner token, for the HTTP API. Never give it to an agent."""
-    from sayso.dashboard import finding
-    from sayso.store import owner_token
+    from sayso.store import credentials
+    from sayso.web import autostart
 
     with ExitStack() as stack:
         store = (
             stack.enter_context(open_home(None, demo)).store if demo else stack.enter_context(open_store())
         )
         if renew:
-            owner_token.renew(store, time.time())
+            credentials.renew_owner_token(store, time.time())
         if not link:
-            print(owner_token.current(store))
-        elif url := finding.running(store):
-            print(finding.new_link(store, url, time.time()))
+            print(credentials.owner_token(store))
+        elif url := autostart.running_url(store):
+            print(autostart.new_link(store, url, time.time()))
         else:
             raise InputError("No dashboard is running for this home. Start one with `sayso dashboard`.")

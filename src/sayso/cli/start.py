@@ -1,16 +1,20 @@
-"""First steps: `demo`, `init` and `keygen`."""
+"""First steps: `sayso demo`, `init`, `keygen` and `doctor`."""
 
 import json
+import textwrap
 from importlib.resources import files
+from typing import Annotated
 
-from sayso.cli.common import Config, on_terminal, open_firewall, tell
+import typer
+
+from sayso.cli.common import AsJson, Config, inert, on_terminal, open_firewall, print_json, tell
 from sayso.errors import InputError
 
 
 def demo() -> None:
     """Watch Sayso work on sample servers, in a throw-away home. On a terminal, the tour follows."""
     from sayso.cli.serve import show_tour
-    from sayso.demo.walkthrough import walk_through
+    from sayso.showcase.demo import walk_through
 
     walk_through()
     if on_terminal():
@@ -20,8 +24,8 @@ def demo() -> None:
 def init(config: Config = None) -> None:
     """Make Sayso's home, a master key and a starter policy. What exists is kept."""
     from sayso.adapters.policy_file import PolicySource
-    from sayso.policy.schema import json_schema
-    from sayso.store.home import Home, write_private
+    from sayso.home import Home, write_private
+    from sayso.policy.validate import json_schema
 
     path = config or Home.locate().policy
     with open_firewall(PolicySource(path, required=False)) as firewall:
@@ -44,7 +48,40 @@ def init(config: Config = None) -> None:
 
 def keygen() -> None:
     """Print a new master key. Nothing is stored or replaced."""
-    from sayso.store import master_key
+    from sayso.store.keys import master_key
 
     print(master_key.generate())
     tell(f"Set {master_key.VARIABLE} to this before a home is first used. An existing home keeps its key.")
+
+
+# `sayso doctor`.
+
+
+def doctor(
+    live: Annotated[
+        bool, typer.Option("--live", help="Also call the assistant's public services, and try the API key.")
+    ] = False,
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say what is wrong and how to mend it. Nothing is changed. Exits 1 if something is broken."""
+    from sayso.owner.doctor import examine
+    from sayso.owner.doctor.subject import Status
+
+    results = []
+    for result in examine(config, live=live):
+        results.append(result)
+        if not as_json:
+            lines = [
+                f"{result.check}: {result.detail}",
+                *([f"To mend: {result.mend}"] if result.mend else []),
+            ]
+            text = textwrap.indent(inert("\n".join(lines)), " " * 9).lstrip()
+            print(f"{result.status:<9}{text}", flush=True)
+    broken = sum(result.status is Status.BROKEN for result in results)
+    if as_json:
+        print_json({"ok": not broken, "checks": [result._asdict() for result in results]})
+    else:
+        warnings = sum(result.status is Status.WARNING for result in results)
+        print(f"\nBroken: {broken}. Warnings: {warnings}.")
+    raise typer.Exit(1 if broken else 0)

@@ -11,7 +11,7 @@ from sayso.errors import UpstreamError
 
 if TYPE_CHECKING:
     from sayso.firewall import Firewall
-    from sayso.store.pins import Pin
+    from sayso.store.repos.pins import Pin
 
 Tool = Annotated[str, typer.Argument(metavar="SERVER.TOOL")]
 
@@ -40,20 +40,17 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show how a definition differs from its pin."""
-    from sayso.firewall import pinning
+    from sayso.firewall.tools import difference, find, note_reviewed
 
     with open_firewall(config) as firewall:
         pins = [pin for pin in _pins(firewall) if pin.state in ("changed", "poisoned")]
         if tool:
             with firewall.store.database.read() as connection:
-                pins = [pinning.find(firewall.store, connection, tool)]
-        pinning.note_reviewed(firewall.store, pins)
+                pins = [find(firewall.store, connection, tool)]
+        note_reviewed(firewall.store, pins)
     if as_json:
         print_json(
-            [
-                {"tool": p.ref, "state": p.state, "signals": p.signals, "diff": pinning.difference(p)}
-                for p in pins
-            ]
+            [{"tool": p.ref, "state": p.state, "signals": p.signals, "diff": difference(p)} for p in pins]
         )
         return
     for pin in pins:
@@ -77,12 +74,12 @@ def block(tool: Tool, config: Config = None) -> None:
 
 
 def _settle(tool: str, config: Path | None, *, approve: bool) -> "Pin":
-    from sayso.firewall import pinning
+    from sayso.firewall.tools import settle
 
     with open_firewall(config) as firewall:
         if tool not in (pin.ref for pin in _stored(firewall)):
             _pins(firewall)
-        return pinning.settle(firewall.store, tool, time.time(), approve=approve)
+        return settle(firewall.store, tool, time.time(), approve=approve)
 
 
 def _stored(firewall: "Firewall") -> "list[Pin]":
@@ -92,28 +89,26 @@ def _stored(firewall: "Firewall") -> "list[Pin]":
 
 def _pins(firewall: "Firewall", refresh: bool = False) -> "list[Pin]":
     """The pins, after a first look at each upstream that no client has listed yet."""
-    from sayso.firewall import pinning
+    from sayso.firewall.tools import INSTRUCTIONS, observe
 
     store, policy = firewall.store, firewall.policy
     seen = {pin.server for pin in _stored(firewall)}
     for upstream in (u for u in policy.file.upstreams if refresh or u.id not in seen):
-        from sayso.adapters.upstream import introduction_of
+        from sayso.upstreams.connection import introduction_of
 
         try:
             tools, instructions = introduction_of(upstream, store)
         except UpstreamError as error:
             tell(f"{error}.")
             continue
-        definitions = {**tools, **({pinning.INSTRUCTIONS: instructions} if instructions else {})}
+        definitions = {**tools, **({INSTRUCTIONS: instructions} if instructions else {})}
         with store.database.write() as connection:
-            pinning.observe(
-                store, connection, upstream.id, definitions, time.time(), scan=policy.file.injection_scan
-            )
+            observe(store, connection, upstream.id, definitions, time.time(), scan=policy.file.injection_scan)
     return _stored(firewall)
 
 
 def _show(pin: "Pin") -> None:
-    from sayso.firewall import pinning
+    from sayso.firewall.tools import difference
 
     signals = f" ({', '.join(pin.signals)})" if pin.state == "poisoned" else ""
-    print(inert("\n".join([f"{pin.ref} is {pin.state}{signals}", *pinning.difference(pin)])))
+    print(inert("\n".join([f"{pin.ref} is {pin.state}{signals}", *difference(pin)])))

@@ -1,4 +1,4 @@
-"""`sayso erase`, `backup`, `restore` and `key rotate`."""
+"""`sayso erase`, `backup`, `restore`, `migrate` and `key rotate`."""
 
 import time
 from functools import partial
@@ -7,12 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, check_name, group, print_json, tell
-from sayso.cli.output import Yes, age, confirm, existing_store, progress_bar, writing
+from sayso.cli.common import (
+    AsJson,
+    Yes,
+    age,
+    check_name,
+    confirm,
+    existing_store,
+    group,
+    print_json,
+    progress_bar,
+    tell,
+    writing,
+)
 from sayso.errors import InputError, SaysoError
 
 if TYPE_CHECKING:
-    from sayso.store.master_key import MasterKey
+    from sayso.store.keys.master_key import MasterKey
 
 key_app = group("The master key.")
 _UNCHANGED = "Nothing was changed."
@@ -28,18 +39,18 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Destroy private values for good. Their tokens stop working, and the ledger still verifies."""
-    from sayso.store import erasing
+    from sayso.store.maintenance import erasure
 
     if [item, agent, older_than].count(None) != 2:
         raise InputError("Give one of --item KEY, --agent NAME and --older-than AGE.")
     now = time.time()
     with existing_store() as store:
         if item is not None:
-            run = partial(erasing.item, store, item.lower(), now)
+            run = partial(erasure.item, store, item.lower(), now)
         elif agent is not None:
-            run = partial(erasing.agent, store, check_name(agent), now)
+            run = partial(erasure.agent, store, check_name(agent), now)
         else:
-            run = partial(erasing.older, store, max(0, now - age(older_than or "", "--older-than")), now)
+            run = partial(erasure.older, store, max(0, now - age(older_than or "", "--older-than")), now)
         what = "{} saved item(s), {} found value(s) and {} other record(s)"
         if not yes and any(planned := run(rehearse=True)):
             confirm(f"Destroy {what.format(*planned)}?", yes, _UNCHANGED)
@@ -54,9 +65,9 @@ def erase(
 
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="The zip file to write.")]) -> None:
     """Copy the vault, the ledger and the policy into one file. Safe while Sayso runs."""
-    from sayso.reports.verifying import latest_checkpoint
-    from sayso.store import backups
-    from sayso.store.home import Home
+    from sayso.home import Home
+    from sayso.owner.reports.exports import latest_checkpoint
+    from sayso.store.maintenance import backups
 
     latest_checkpoint(home := Home.locate())
     with progress_bar("Verifying") as progress, writing(file) as target:
@@ -78,8 +89,8 @@ def restore(
     yes: Yes = False,
 ) -> None:
     """Put a backup in place of the store. If the ledger loses entries, that stays on record."""
-    from sayso.store import backups
-    from sayso.store.home import Home
+    from sayso.home import Home
+    from sayso.store.maintenance import backups
 
     home = Home.locate()
 
@@ -109,7 +120,8 @@ def rotate(
     ] = None,
 ) -> None:
     """Replace the master key. Tokens, grants and the ledger's signer stay as they are."""
-    from sayso.store import master_key, rotation
+    from sayso.store.keys import master_key
+    from sayso.store.maintenance import rotation
 
     with existing_store() as store:
         kept = rotation.rotate(store, time.time(), _key_in(new_key))
@@ -122,10 +134,26 @@ def rotate(
 
 
 def _key_in(path: Path | None) -> "MasterKey | None":
-    from sayso.store import master_key
+    from sayso.store.keys import master_key
 
     try:
         return master_key.from_file(path) if path else None
     except OSError as error:
         # Not named, in case the key itself was typed in place of a file.
         raise InputError(f"Cannot read the key's file: {error.strerror}.") from None
+
+
+# `sayso migrate`.
+
+
+def migrate() -> None:
+    """Move this home's store to the empty PostgreSQL database in SAYSO_DATABASE_URL."""
+    from sayso.home import SERVER_VARIABLE, Home
+    from sayso.store.maintenance import to_postgres
+
+    with progress_bar("Verifying") as progress:
+        moved = to_postgres.move(Home.locate(), progress)
+    print(f"Moved the store to {moved.to}, with {moved.entries} ledger entries.")
+    print(f"Set {SERVER_VARIABLE} wherever Sayso starts on this home.")
+    print(f"Other homes also need the policy, and the master key that is in {moved.key_source}.")
+    print(f"The former store is kept as {moved.backup}. Delete it once you no longer need it.")

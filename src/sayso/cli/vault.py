@@ -1,8 +1,10 @@
-"""`sayso vault` and `sayso reveal`."""
+"""`sayso vault`, `sayso reveal` and `sayso scan`."""
 
 import getpass
 import sys
-from typing import Annotated
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,12 +15,17 @@ from sayso.cli.common import (
     inert,
     on_terminal,
     open_firewall,
+    policy_source,
     print_json,
     print_table,
     tell,
 )
 from sayso.errors import InputError, SaysoError
 from sayso.terms import SavedItem
+
+if TYPE_CHECKING:
+    from sayso.mask.finder import Finder
+    from sayso.mask.values import Span
 
 app = group("Your saved items: values that are masked wherever they appear, in any spelling.")
 Key = Annotated[
@@ -39,8 +46,8 @@ def add(
     config: Config = None,
 ) -> None:
     """Save a value, from a hidden prompt or stdin."""
-    from sayso.firewall import owner
-    from sayso.mask.tokens import saved_token
+    from sayso.owner import vault
+    from sayso.tokens import saved_token
 
     if not all("=" in pair for pair in meta or ()):
         raise InputError("--meta takes KEY=VALUE, such as --meta city=Oakland.")
@@ -49,16 +56,16 @@ def add(
     }
     key, data_type = key.lower(), data_type.lower()
     with open_firewall(config) as firewall:
-        owner.check_item(firewall, key, data_type, details)
+        vault.check_item(firewall, key, data_type, details)
         item = SavedItem(key, data_type, read_value(), details, tuple(keyword or ()))
-        replaced = owner.save_item(firewall, item)
+        replaced = vault.save_item(firewall, item)
     print(f"{'Replaced' if replaced else 'Saved'} {saved_token(key)} ({data_type}).")
 
 
 @app.command("list")
 def list_items(config: Config = None, as_json: AsJson = False) -> None:
     """List the saved items, without their values."""
-    from sayso.mask.tokens import saved_token
+    from sayso.tokens import saved_token
 
     with open_firewall(config) as firewall, firewall.store.database.read() as connection:
         items = firewall.store.vault.items(connection)
@@ -74,10 +81,10 @@ def list_items(config: Config = None, as_json: AsJson = False) -> None:
 @app.command()
 def remove(key: Key, config: Config = None) -> None:
     """Remove a saved item. Its token stops working."""
-    from sayso.firewall import owner
+    from sayso.owner import vault
 
     with open_firewall(config) as firewall:
-        owner.remove_item(firewall, key.lower())
+        vault.remove_item(firewall, key.lower())
     print(f"Removed {key.lower()}.")
 
 
@@ -86,10 +93,10 @@ def not_private(
     undo: Annotated[bool, typer.Option("--undo", help="Mask it again.")] = False, config: Config = None
 ) -> None:
     """Stop masking one exact value. It, or its token, comes from a hidden prompt or stdin."""
-    from sayso.firewall import owner
+    from sayso.owner import vault
 
     with open_firewall(config) as firewall:
-        owner.set_private(firewall, read_value(), private=undo)
+        vault.set_private(firewall, read_value(), private=undo)
     print("That value is masked again." if undo else "That value is no longer masked.")
 
 
@@ -98,7 +105,7 @@ def reveal(
     config: Config = None,
 ) -> None:
     """Show pasted text with its tokens restored. Works on a terminal only, and is recorded."""
-    from sayso.firewall import owner
+    from sayso.owner import vault
 
     if not sys.stdout.isatty():
         raise SaysoError(
@@ -108,7 +115,7 @@ def reveal(
         if not text and on_terminal():
             end = "Ctrl-Z, Enter" if sys.platform == "win32" else "Ctrl-D"
             tell(f"Paste the text, then press {end} on an empty line.")
-        revealed = owner.reveal(firewall, " ".join(text) if text else sys.stdin.read())
+        revealed = vault.reveal(firewall, " ".join(text) if text else sys.stdin.read())
     print(inert(revealed.text.replace("\r\n", "\n")).rstrip("\n"))
     if revealed.unknown:
         raise SaysoError(f"{revealed.unknown} token(s) are unknown or damaged, and were left as they are.")
@@ -116,7 +123,7 @@ def reveal(
 
 def read_value() -> str:
     """Never an argument: those end up in the shell's history and the process list."""
-    from sayso.firewall.owner import MAX_VALUE
+    from sayso.owner.vault import MAX_VALUE
 
     if sys.stdin.isatty():
         return getpass.getpass("Value (hidden): ").strip()
@@ -124,3 +131,76 @@ def read_value() -> str:
         return sys.stdin.buffer.read(4 * MAX_VALUE + 4).decode("utf-8-sig").strip()
     except UnicodeDecodeError:
         raise InputError("The value on stdin is not UTF-8 text. Type it at the prompt instead.") from None
+
+
+# `sayso scan`.
+
+MAX_BYTES = 64_000_000
+
+
+def scan(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="UTF-8 text files, or - for stdin.")],
+    config: Config = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show where files hold private values, without printing the values."""
+    from sayso.mask.walk import Leaf
+
+    finder = _finder(config)
+    failed = False
+    for name in files:
+        try:
+            text = _read(name)
+        except InputError as error:
+            tell(str(error))
+            failed = True
+            continue
+        spans = finder.in_argument(Leaf((), text), ())
+        if as_json:
+            findings = [{"type": span.value.type, "start": span.start, "end": span.end} for span in spans]
+            print_json({"file": name, "findings": findings})
+        else:
+            _print_places(inert(name), text, spans)
+    if failed:
+        raise typer.Exit(InputError.exit_code)
+
+
+def _finder(config: Path | None) -> "Finder":
+    """With the vault if there is one. Scanning alone makes no home."""
+    from sayso.detect import Scanner
+    from sayso.home import Home
+    from sayso.mask.finder import Finder
+    from sayso.mask.known import KnownValues
+
+    if not Home.locate().database.exists():
+        return Finder(Scanner(custom=policy_source(config).current().custom_types), KnownValues())
+    with open_firewall(config) as firewall:
+        finder = firewall.vault_cache.view(firewall.policy).finder
+    return replace(finder, scanner=finder.scanner.without_limit())
+
+
+def _read(name: str) -> str:
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Name text files.") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{name} is over {MAX_BYTES // 1_000_000} MB. Split it and scan the parts.")
+    try:
+        return content.decode("utf-8")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{name} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+def _print_places(name: str, text: str, spans: "list[Span]") -> None:
+    line, line_start, at = 1, 0, 0
+    for start, _, value in spans:
+        line += text.count("\n", at, start)
+        line_start, at = max(line_start, text.rfind("\n", at, start) + 1), start
+        print(
+            f"{name}:{line}:{start - line_start + 1}: {value.type}"
+            + (f" ({value.item})" if value.item else "")
+        )
+    if not spans:
+        print(f"{name}: no private value found")

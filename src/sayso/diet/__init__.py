@@ -4,11 +4,19 @@ A *tool* is an MCP tool definition, as JSON. The *fixed tools* are Sayso's own t
 for a long list. A *term* is a word as ranking compares it: split from its neighbours, folded, stemmed.
 """
 
-from sayso.diet._fixed import CALL_TOOL, EXPAND, FIXED_TOOLS, SEARCH_TOOLS, fitting, matches_text
-from sayso.diet._index import Embed, Index
-from sayso.diet._pruning import prune
-from sayso.diet._shortening import cut, pages
-from sayso.diet._size import tokens_in
+from sayso.diet.fixed_tools import (
+    CALL_TOOL,
+    EXPAND,
+    FIXED_TOOLS,
+    SEARCH_TOOLS,
+    cut,
+    fitting,
+    matches_text,
+    model_tokens,
+    pages,
+)
+from sayso.diet.pruning import prune
+from sayso.diet.search import Embed, Index
 
 __all__ = [
     "CALL_TOOL",
@@ -20,7 +28,7 @@ __all__ = [
     "cut",
     "fitting",
     "matches_text",
+    "model_tokens",
     "pages",
     "prune",
-    "tokens_in",
 ]

@@ -1,23 +1,28 @@
 """The owner's answers, and the grants that they leave behind."""
 
 import io
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from datetime import UTC, datetime
 
+import anyio
 from ruamel.yaml import YAML
 from sqlalchemy import Connection
 
 from sayso.errors import InputError, SaysoError
 from sayso.firewall import entries, sessions
-from sayso.firewall.requests import can_minimize
+from sayso.firewall.call import Prompt, Waiting
+from sayso.firewall.requests import answers_of, as_text, can_minimize
+from sayso.home import write_private
 from sayso.policy.model import Grant
+from sayso.policy.plan import Code, Refusal
 from sayso.store import ledger
-from sayso.store.database import new_id
-from sayso.store.grants import Kept
-from sayso.store.home import write_private
-from sayso.store.requests import Request, State
+from sayso.store.db.database import new_id
+from sayso.store.repos.grants import StoredGrant
+from sayso.store.repos.requests import Request, State
 from sayso.store.store import Store
 from sayso.terms import FALSE_ALARM, Answer, JsonObject
+from sayso.threads import in_thread
 
 GRANT_DAYS = 30
 _LEARNED_HEADER = "# Generated from the store: edits here change nothing. See `sayso grants`.\n"
@@ -76,12 +81,12 @@ def answer(store: Store, request_id: str, said: Answer, now: float, via: str) ->
         if said is not Answer.ALLOW_ALWAYS:
             return None
         grant = Grant.model_validate(
-            {**request.details["grant"], "id": new_id("g"), "expires": _in_days(now, GRANT_DAYS)}
+            {**request.details.grant, "id": new_id("g"), "expires": _in_days(now, GRANT_DAYS)}
         )
         _save(
             store,
             connection,
-            Kept(grant, request.id, [*request.details["addressees"], *request.details.get("links", ())]),
+            StoredGrant(grant, request.id, [*request.details.addressees, *request.details.links]),
             "made",
             now,
         )
@@ -92,11 +97,11 @@ def false_alarm(store: Store, request_id: str, now: float, via: str = "terminal"
     """Release the passages that a request shows. Its call is then judged afresh. Returns how many."""
     with store.database.write() as connection:
         request = _pending(store, connection, request_id, now)
-        if not (passages := request.details.get("passages")):
+        if not (passages := request.details.passages):
             raise InputError(f"No injection caused {request.id}. Answer it with one of: {', '.join(Answer)}.")
         store.requests.close(connection, request.id)
         ledger.append(connection, now, entries.answered(request, FALSE_ALARM, via))
-        return sessions.release(store, connection, [passage["id"] for passage in passages], now)
+        return sessions.release(store, connection, [passage.id for passage in passages], now)
 
 
 def widen(store: Store, grant_id: str, changes: JsonObject, days: float | None, now: float) -> Grant:
@@ -104,11 +109,11 @@ def widen(store: Store, grant_id: str, changes: JsonObject, days: float | None, 
         (kept,) = select(store, connection, [grant_id], now)
         grant = kept.grant.model_copy(update=changes | ({"expires": _in_days(now, days)} if days else {}))
         addresses = [] if "addressees" in changes else kept.addresses
-        _save(store, connection, Kept(grant, kept.request, addresses), "widened", now)
+        _save(store, connection, StoredGrant(grant, kept.request, addresses), "widened", now)
     return grant
 
 
-def end(store: Store, grant_ids: Collection[str] | None, event: str, now: float) -> list[Kept]:
+def end(store: Store, grant_ids: Collection[str] | None, event: str, now: float) -> list[StoredGrant]:
     """Take grants out of the store; all of them, for None."""
     with store.database.write() as connection:
         chosen = select(store, connection, grant_ids, now)
@@ -120,7 +125,9 @@ def end(store: Store, grant_ids: Collection[str] | None, event: str, now: float)
     return chosen
 
 
-def select(store: Store, connection: Connection, grant_ids: Collection[str] | None, now: float) -> list[Kept]:
+def select(
+    store: Store, connection: Connection, grant_ids: Collection[str] | None, now: float
+) -> list[StoredGrant]:
     chosen = [k for k in store.grants.kept(connection, now) if grant_ids is None or k.grant.id in grant_ids]
     if grant_ids is not None and len(chosen) != len(set(grant_ids)):
         raise InputError("There is no grant with that id. `sayso grants` shows them. Nothing was changed.")
@@ -150,7 +157,7 @@ def _why_closed(request: Request) -> str:
     return "is no longer waiting: it has expired, and its call was not sent"
 
 
-def _save(store: Store, connection: Connection, kept: Kept, event: str, now: float) -> None:
+def _save(store: Store, connection: Connection, kept: StoredGrant, event: str, now: float) -> None:
     store.grants.save(connection, kept)
     ledger.append(
         connection,
@@ -168,3 +175,112 @@ def _write_learned(store: Store, connection: Connection, now: float) -> None:
 
 def _in_days(now: float, days: float) -> datetime:
     return datetime.fromtimestamp(int(now + days * 86_400), UTC)
+
+
+# Holds a call while the owner decides. Any process may answer, so the store is polled.
+
+_POLL_SECONDS = 0.1
+_PROGRESS_SECONDS = 4
+_RENEW_SECONDS = 2
+_GRACE_SECONDS = 3
+"""How long a call that a new grant covers goes on waiting, so that an answer on its way is not too late."""
+
+
+class Hold:
+    """One wait for one request."""
+
+    def __init__(self, store: Store, request: Request, door: Waiting, clock: Callable[[], float]) -> None:
+        self._store, self._request, self._door, self._clock = store, request, door, clock
+        self._reply: JsonObject | None = None
+        self._is_released = False
+
+    async def wait(self, deadline: float, still_asks: Callable[[], bool]) -> JsonObject | Refusal | None:
+        """Wait until the request is settled, a grant or rule covers its call, or `deadline` has passed.
+
+        Returns None if the call is to be judged again. A reply is the door's own, to hand back at once.
+        """
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._renew)
+                if self._door.is_owner:
+                    await self._ask(tasks.cancel_scope)
+                else:
+                    tasks.start_soon(self._ask, tasks.cancel_scope)
+                tasks.start_soon(self._keep_client_waiting)
+                tasks.start_soon(self._release_once_covered, still_asks)
+                with suppress(SaysoError):  # `_stop` meets the same error, and reports it
+                    while not self._is_released and await in_thread(self._is_pending):
+                        if anyio.current_time() >= deadline:
+                            break
+                        await anyio.sleep(_POLL_SECONDS)
+                tasks.cancel_scope.cancel()
+            if self._is_released:
+                return None
+            refusal = await in_thread(self._stop)
+            return self._reply or refusal
+        except BaseException:
+            with anyio.CancelScope(shield=True), suppress(SaysoError):
+                await in_thread(self._withdraw)
+            raise
+
+    async def _ask(self, scope: anyio.CancelScope) -> None:
+        door, request = self._door, self._request
+        said = (
+            await door.ask(Prompt(request.id, as_text(request), answers_of(request), request.details))
+            if door.ask
+            else None
+        )
+        if isinstance(said, Answer):
+            via = "callback" if door.is_owner else "client"
+            with suppress(SaysoError):  # somebody answered first
+                await in_thread(answer, self._store, request.id, said, self._clock(), via)
+        elif said is not None:
+            self._reply = said
+            scope.cancel()
+
+    async def _keep_client_waiting(self) -> None:
+        while self._door.on_wait:
+            await self._door.on_wait()
+            await anyio.sleep(_PROGRESS_SECONDS)
+
+    async def _renew(self) -> None:
+        def renew() -> None:
+            with suppress(SaysoError), self._store.database.write() as connection:
+                self._store.requests.hold(connection, self._request.id, self._clock())
+
+        while True:
+            await anyio.sleep(_RENEW_SECONDS)
+            await in_thread(renew)
+
+    async def _release_once_covered(self, still_asks: Callable[[], bool]) -> None:
+        while True:
+            await anyio.sleep(_RENEW_SECONDS / 2)
+            with suppress(SaysoError):
+                if not await in_thread(still_asks):
+                    break
+        await anyio.sleep(_GRACE_SECONDS)
+        self._is_released = True
+
+    def _is_pending(self) -> bool:
+        with self._store.database.read() as connection:
+            return self._store.requests.is_pending(connection, self._request.id, self._clock())
+
+    def _stop(self) -> Refusal | None:
+        """End the hold. Returns the refusal for a request that has no answer."""
+        store, request, now = self._store, self._request, self._clock()
+        with store.database.write() as connection:
+            store.requests.hold(connection, request.id, None)
+            close_overdue(store, connection, now)
+            latest = store.requests.get(connection, request.id) or request
+        if latest.state is State.EXPIRED and not latest.answer:
+            return Refusal(Code.APPROVAL_EXPIRED, "the owner did not answer in time")
+        if latest.state is not State.PENDING:
+            return None
+        why = "; ".join(request.details.questions[:3])
+        how = f"`sayso approvals watch`, or `sayso approvals answer {request.id} ANSWER`"
+        return Refusal(Code.APPROVAL_REQUIRED, f"waiting for the owner ({why}). They must answer with {how}")
+
+    def _withdraw(self) -> None:
+        with self._store.database.write() as connection:
+            if latest := self._store.requests.get(connection, self._request.id):
+                withdraw(self._store, connection, latest, self._clock())

@@ -1,14 +1,17 @@
 """What a door hands to the firewall, and the refusal that it may get back."""
 
+import logging
 import os
+import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sayso.errors import InputError
+from sayso.errors import InputError, SaysoError, TokenError
 from sayso.limits import read_json
 from sayso.policy.model import ToolFacts, Upstream
 from sayso.policy.plan import Code, Refusal
+from sayso.records import RequestDetails
 from sayso.terms import Answer, Json, JsonObject
 
 Send = Callable[[JsonObject], Awaitable[JsonObject]]
@@ -61,6 +64,7 @@ class Prompt:
     text: str = field(repr=False)
     answers: list[str]
     """Those that mean something for it."""
+    details: RequestDetails
 
 
 @dataclass(frozen=True)
@@ -154,3 +158,22 @@ def refusal_text(refusal: Refusal) -> str:
 def refusal_result(refusal: Refusal) -> JsonObject:
     """A normal tool error."""
     return {"content": [{"type": "text", "text": refusal_text(refusal)}], "isError": True}
+
+
+# Turns any fault into a refusal that holds no private value.
+
+log = logging.getLogger(__name__)
+
+
+def refusal_for(error: Exception, consequence: str) -> Refusal:
+    if isinstance(error, TokenError):
+        return Refusal(Code(error.code), str(error))
+    if isinstance(error, SaysoError):
+        return Refusal(
+            Code.BAD_INPUT if isinstance(error, InputError) else Code.FAIL_CLOSED, f"{consequence}. {error}"
+        )
+    # Any other exception's text may quote the data, so only its type and place are told.
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    fault = f"{type(error).__name__} in {frame.name}, line {frame.lineno}"
+    log.error("Internal fault: %s.", fault)
+    return Refusal(Code.FAIL_CLOSED, f"{consequence}, after a fault in Sayso ({fault})")

@@ -8,8 +8,8 @@ from sayso.mask.values import Value
 from sayso.policy.addressees import normal
 from sayso.policy.case import Addressee, Case, Role
 from sayso.policy.plan import Code, FieldPlan, Outcome, Plan, Refusal
-from sayso.store.requests import Request
-from sayso.store.threats import Quarantined
+from sayso.store.repos.requests import Request
+from sayso.store.repos.sessions import StoredPassage
 from sayso.terms import Effect, JsonObject, Tier
 
 _TOKENS_SHOWN = 20
@@ -55,22 +55,22 @@ def judged(
 
 
 def answered(request: Request, answer: str, via: str | None = None) -> JsonObject:
-    asked = {"agent": request.agent, "tool": request.details["tool"], "request": request.id}
+    asked = {"agent": request.agent, "tool": request.details.tool, "request": request.id}
     return {**asked, "kind": "answer", "answer": answer, "via": via}
 
 
 def expired(request: Request) -> list[JsonObject]:
     """A request that nobody answered, and its call, which counts as refused."""
     details = request.details
-    call = {key: details.get(key) for key in ("call", "conversation", "tool")}
-    call |= {"agent": request.agent, "recipient": details["grant"]["to"], "kind": "call"}
+    call = {"call": details.call, "conversation": details.conversation, "tool": details.tool}
+    call |= {"agent": request.agent, "recipient": details.grant["to"], "kind": "call"}
     return [
         answered(request, "expired"),
         {**call, "verdict": "blocked", "reason": Code.APPROVAL_EXPIRED.value},
     ]
 
 
-def quarantined(call: Call, found: Sequence[Quarantined]) -> JsonObject:
+def quarantined(call: Call, found: Sequence[StoredPassage]) -> JsonObject:
     passages = [
         {"id": p.id, "signals": p.signals, "score": round(p.score, 2), "hostile": p.hostile} for p in found
     ]

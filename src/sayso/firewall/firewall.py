@@ -11,30 +11,31 @@ from typing import TypeVar
 
 import anyio
 from anyio.lowlevel import checkpoint_if_cancelled
-from anyio.to_thread import run_sync
 
-from sayso.adapters.notify import notify
+from sayso.adapters.notifications import notify
 from sayso.adapters.policy_file import PolicySource
 from sayso.errors import SaysoError, ServerError, StoreLockedError, TokenError, UpstreamError
-from sayso.firewall import entries, expanding, listing, results, sessions
-from sayso.firewall.call import Attempt, Call, Send, Waiting, refusal_result, refusal_text
-from sayso.firewall.faults import refusal_for
-from sayso.firewall.guard import Guard
-from sayso.firewall.holding import Hold
+from sayso.firewall import entries, inbound, results, sessions, tools
+from sayso.firewall.approvals import Hold
+from sayso.firewall.call import Attempt, Call, Send, Waiting, refusal_for, refusal_result, refusal_text
 from sayso.firewall.inbound import Inbound
-from sayso.firewall.judging import judge
-from sayso.firewall.knowledge import Knowledge
-from sayso.firewall.outbound import Cleared, Held, Outbound, Refused
-from sayso.firewall.reading import Reading
+from sayso.firewall.judge import judge
+from sayso.firewall.parse import ParsedCall
+from sayso.firewall.pipeline import Cleared, Held, Outbound, Refused
+from sayso.firewall.self_protection import SelfProtection
+from sayso.firewall.vault_cache import VaultCache
 from sayso.mask.masking import mask
 from sayso.mask.restoring import without_tokens
 from sayso.mask.walk import is_small
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.policy import Policy
-from sayso.store import ledger, vouching
-from sayso.store.pins import Pin
+from sayso.records import Entry
+from sayso.store import ledger
+from sayso.store.repos.grants import verified_hosts
+from sayso.store.repos.pins import Pin
 from sayso.store.store import Store
 from sayso.terms import DEFAULT_AGENT, ActionTier, Json, JsonObject
+from sayso.threads import in_thread
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -46,7 +47,7 @@ class Firewall:
         self.store = store
         self.policies = policies
         self.clock = clock
-        self.knowledge = Knowledge(store, clock)
+        self.vault_cache = VaultCache(store, clock)
         self.summon: Callable[[str, str], None] | None = None
         """Takes the notification of a new request, to say in it where the owner can answer."""
 
@@ -78,13 +79,13 @@ class Firewall:
             reply, failed = error.error, True
         except BaseException as error:
             with anyio.CancelScope(shield=True):
-                await run_sync(self.abandon, cleared)
+                await in_thread(self.abandon, cleared)
             if isinstance(error, UpstreamError):
                 return _refused(Refused(Refusal(Code.UPSTREAM_FAILED, str(error)), cleared.entry))
             raise
         finish = partial(self.finish, cleared, reply, failed)
         with anyio.CancelScope(shield=True):
-            attempt = self._at_once(reply, finish) or await run_sync(finish)
+            attempt = self._at_once(reply, finish) or await in_thread(finish)
         if call.is_method or failed or attempt.refusal:
             return attempt
         return replace(attempt, result=results.with_changes_told(attempt.result, cleared.plan))
@@ -98,7 +99,7 @@ class Firewall:
             cleared = Refused(refusal, entries.refused(call, refusal))
             if not isinstance(error, StoreLockedError):  # or the agent would wait as long again
                 with anyio.CancelScope(shield=True):
-                    await run_sync(self._try_to_record, cleared.entry)
+                    await in_thread(self._try_to_record, cleared.entry)
         if isinstance(cleared, Refused):
             if cleared.refusal.code is Code.TOOL_BLOCKED:
                 self._notify("Sayso blocked a call", f"{call.agent} tried to call {call.ref}.")
@@ -112,7 +113,7 @@ class Firewall:
     def finish(self, cleared: Cleared, reply: JsonObject, failed: bool = False) -> Attempt:
         """The way back for a cleared call."""
         try:
-            masked, found = self._receive(cleared.reading, reply, failed)
+            masked, found = self._receive(cleared.parsed, reply, failed)
         except Exception as error:  # fail closed
             self.abandon(cleared, "withheld")
             return _refused(
@@ -122,7 +123,7 @@ class Firewall:
 
     def abandon(self, cleared: Cleared, outcome: str = "unknown") -> None:
         """Record that a cleared call has no result for the agent."""
-        self._try_to_record({**entries.about(cleared.reading.call), "kind": "result", "outcome": outcome})
+        self._try_to_record({**entries.about(cleared.parsed.call), "kind": "result", "outcome": outcome})
 
     def receive(self, about: Call, message: JsonObject, kind: str = "message") -> JsonObject:
         """Quarantine and mask what a server sends outside a call: a list, a notice, a request of its own.
@@ -130,34 +131,34 @@ class Firewall:
         With the kind `result`, it is the result of a call that another process or request cleared.
         """
         try:
-            reading = self.read(about)
+            parsed = self.read(about)
         except TokenError:  # the arguments have been restored, and may hold what only looks like a token
-            reading = self.read(replace(about, arguments=without_tokens(about.arguments)))
-        return self._receive(reading, message, kind=kind)[0]
+            parsed = self.read(replace(about, arguments=without_tokens(about.arguments)))
+        return self._receive(parsed, message, kind=kind)[0]
 
     def expand(self, agent: str, tail: str, page: int) -> JsonObject:
         """One page of what was cut from a result, as a tool result, for the agent that it was cut for."""
-        found = expanding.page_of(self.inbound(agent), tail, page)
+        found = inbound.page_of(self.inbound(agent), tail, page)
         return refusal_result(found) if isinstance(found, Refusal) else found
 
     async def refuse(self, agent: str, server: str | None, refusal: Refusal) -> Attempt:
         """Record a call that a door could not deliver."""
         entry = {"kind": "call", "agent": agent, "recipient": server, "verdict": "blocked"}
         entry["reason"] = refusal.code.value
-        await run_sync(self._try_to_record, entry)
+        await in_thread(self._try_to_record, entry)
         return _refused(Refused(refusal, entry))
 
     def list_tools(self, agent: str, server: str, definitions: list[JsonObject]) -> list[JsonObject]:
         """The pinned definitions as the agent gets them: masked, with schemas that admit tokens."""
-        return listing.tools(self.inbound(agent), server, definitions, self._held_back)
+        return tools.tools(self.inbound(agent), server, definitions, self._held_back)
 
     def pin_tools(self, agent: str, server: str, definitions: list[JsonObject]) -> None:
         """For a door whose agent may call without listing: the owner still sees every tool."""
-        listing.pin_tools(self.inbound(agent), server, definitions, self._held_back)
+        tools.pin_tools(self.inbound(agent), server, definitions, self._held_back)
 
     def instructions(self, agent: str, server: str, text: str) -> str | None:
         """A server's instructions, masked; None while they are held back."""
-        return listing.instructions(self.inbound(agent), server, text, self._held_back)
+        return tools.instructions(self.inbound(agent), server, text, self._held_back)
 
     def hear(self, prompt: str, *, agent: str = DEFAULT_AGENT, conversation: str = "") -> None:
         """Take words that the owner typed. They vouch for the addressees that they name, in that session.
@@ -168,10 +169,10 @@ class Firewall:
 
     def redact(self, data: T) -> T:
         """Text or JSON that is fit for a log: each private value is replaced by its kind, for good."""
-        redacted: T = mask(data, self.knowledge.view(self.policy).finder, lambda v: f"[{v.kind}]").data
+        redacted: T = mask(data, self.vault_cache.view(self.policy).finder, lambda v: f"[{v.kind}]").data
         return redacted
 
-    def record(self, *records: JsonObject) -> None:
+    def record(self, *records: Entry | JsonObject) -> None:
         with self.store.database.write() as connection:
             ledger.append(connection, self.clock(), *records)
 
@@ -182,15 +183,15 @@ class Firewall:
 
     def inbound(self, agent: str) -> Inbound:
         policy = self.policy
-        return Inbound(agent, policy, self.knowledge.view(policy), self.clock())
+        return Inbound(agent, policy, self.vault_cache.view(policy), self.clock())
 
-    def read(self, call: Call) -> Reading:
+    def read(self, call: Call) -> ParsedCall:
         """Take a call apart, without judging or recording it."""
         policy = self.policy.including(call.upstream)
-        view = self.knowledge.view(policy)
-        guard = Guard(self.store.home.path, [self.policies.path, *map(Path, policy.graph_files)])
+        view = self.vault_cache.view(policy)
+        guard = SelfProtection(self.store.home.path, [self.policies.path, *map(Path, policy.graph_files)])
         with self.store.database.read() as connection:
-            return Reading(call, policy, view, guard, connection, self.clock())
+            return ParsedCall(call, policy, view, guard, connection, self.clock())
 
     async def _clear(self, call: Call, door: Waiting) -> Cleared | Refused | JsonObject:
         """Judge the call, and again after each answer: the policy may have changed meanwhile."""
@@ -204,7 +205,7 @@ class Firewall:
             if held.is_new and not door.is_owner:
                 log.warning("%s waits for your answer. Run `sayso approvals watch`.", request.id)
                 with anyio.CancelScope(shield=True):  # only the hold can withdraw the request
-                    await run_sync(self._call_owner, f"{call.agent} wants to call {call.ref}.")
+                    await in_thread(self._call_owner, f"{call.agent} wants to call {call.ref}.")
             ending = await Hold(self.store, request, door, self.clock).wait(deadline, self._watcher(call))
             if isinstance(ending, Refusal):
                 return Refused(ending, entries.refused(call, ending))
@@ -218,11 +219,11 @@ class Firewall:
 
         await checkpoint_if_cancelled()
         fate = self._at_once(call.arguments, lambda: outbound().clear_at_once())
-        return fate or await run_sync(lambda: outbound().clear())
+        return fate or await in_thread(lambda: outbound().clear())
 
     def _at_once(self, data: Json, work: Callable[[], T]) -> T | None:
         """Small work that waits for nothing costs less than the trip to a thread. None: take the trip."""
-        if not (is_small(data) and self.knowledge.is_at_hand):
+        if not (is_small(data) and self.vault_cache.is_at_hand):
             return None
         with self.store.database.head_start() as has_begun:
             # Catching up here would hold up this process's other calls, and every process's writes.
@@ -230,7 +231,7 @@ class Firewall:
 
     def _is_far_behind(self) -> bool:
         try:
-            return self.knowledge.is_far_behind(self.policy)
+            return self.vault_cache.is_far_behind(self.policy)
         except SaysoError:  # the work meets it again, and knows whom to tell
             return True
 
@@ -242,12 +243,12 @@ class Firewall:
             nonlocal seen
             with self.store.database.read() as connection:
                 grants = self.store.grants.live(connection, self.clock())
-                before, seen = seen, (self.policy, grants, vouching.verified_hosts(connection))
+                before, seen = seen, (self.policy, grants, verified_hosts(connection))
             if seen == before:
                 return True
-            reading = self.read(call)
+            parsed = self.read(call)
             with self.store.database.rehearse() as connection:
-                plan = judge(reading, connection, self.clock()).plan
+                plan = judge(parsed, connection, self.clock()).plan
             return bool(plan.questions) and not plan.refusal
 
         return still_asks
@@ -270,10 +271,10 @@ class Firewall:
         )
 
     def _receive(
-        self, reading: Reading, reply: JsonObject, failed: bool = False, kind: str = "result"
+        self, parsed: ParsedCall, reply: JsonObject, failed: bool = False, kind: str = "result"
     ) -> tuple[JsonObject, int]:
-        call = reading.call
-        masked, found = results.receive(self.inbound(call.agent), reading, reply, failed=failed, kind=kind)
+        call = parsed.call
+        masked, found = results.receive(self.inbound(call.agent), parsed, reply, failed=failed, kind=kind)
         if any(passage.hostile for passage in found):
             self._notify(
                 "Sayso removed an injection", f"It was in a result of {call.ref}. Run: sayso sessions"

@@ -1,24 +1,58 @@
 """The way back: masks what an agent is about to get, and stores each value before its token is handed out."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 
 from sqlalchemy import Connection
 
+from sayso.diet import EXPAND, cut, model_tokens, pages
 from sayso.firewall import entries
-from sayso.firewall.knowledge import View
-from sayso.firewall.shortening import shorten
+from sayso.firewall.vault_cache import VaultView
 from sayso.mask.masking import Masked, mask
-from sayso.mask.restoring import tokens_in
-from sayso.mask.setting import Setting
-from sayso.mask.values import Span, Value
-from sayso.mask.walk import Leaf, leaves_of
-from sayso.policy.fields import model_may_read
+from sayso.mask.restoring import restore, tokens_in
+from sayso.mask.schemas import declared_keys
+from sayso.mask.values import NOTICES, TAIL, Setting, Span, Value
+from sayso.mask.walk import Leaf, leaves_of, rebuild
+from sayso.policy.checks.fields import model_may_read
+from sayso.policy.plan import Code, Refusal
 from sayso.policy.policy import Policy
-from sayso.store import ledger, tails
-from sayso.store.origins import Origin
+from sayso.store import ledger
+from sayso.store.repos import vault
+from sayso.store.repos.vault import Origin
 from sayso.terms import Json, JsonObject
+from sayso.tokens import TOKEN, found_token
+
+# Cuts the overlong texts of a masked result. Each tail gets a token, so that nothing is lost.
+
+
+def shorten(masked: Masked, limit: int, token_for: Callable[[Value], str]) -> int:
+    """Shorten `masked` in place. Returns about how many of the model's tokens that saves."""
+    values = {token: value for value, token in masked.tokens.items()}
+    changes, saved = {}, 0
+    for place, leaf in enumerate(leaves_of(masked.data)):
+        is_prose = leaf.key == "text" or leaf.path[0] == "structuredContent"
+        if leaf.is_key or not is_prose or len(leaf.text) <= limit + 2 * len(NOTICES[TAIL]):
+            continue
+        end = _clean_cut(leaf.text, limit, values)
+        tail = Value(restore(leaf.text, values)[len(restore(leaf.text[:end], values)) :], TAIL, "TAIL")
+        token = masked.tokens[tail] = token_for(tail)
+        masked.tails[token] = (leaf.text[end:], limit)
+        changes[place] = leaf.text[:end] + token + NOTICES[TAIL]
+        saved += model_tokens(leaf.text) - model_tokens(changes[place])
+    masked.data = rebuild(masked.data, changes)
+    return saved
+
+
+def _clean_cut(text: str, limit: int, values: Mapping[str, Value]) -> int:
+    """A cut that parts no token from its notice or its quotes, so that the head restores as before."""
+    whole, end = restore(text, values), cut(text, limit)
+    while end and not (text[end - 1] not in '"\\>' and whole.startswith(restore(text[:end], values))):
+        end = cut(text, end - 1)
+    return end
+
+
+# The way back: masks what an agent is about to get, and stores each value before its token is handed out.
 
 
 @dataclass(frozen=True)
@@ -36,7 +70,7 @@ class Source:
 class Inbound:
     agent: str
     policy: Policy
-    view: View
+    view: VaultView
     now: float
 
     def receive(
@@ -87,7 +121,7 @@ class Inbound:
         }
         with store.database.write() as connection:
             store.vault.keep(connection, self.agent, found, self.now)
-            tails.keep(connection, store.cipher, self.agent, masked.tails)
+            vault.keep_tails(connection, store.cipher, self.agent, masked.tails)
             store.vault.sight(connection, around, [v for v in found if v.private and v.everyday])
             store.origins.add(connection, source.server, self._origins(masked, source))
             if note:
@@ -108,3 +142,75 @@ class Inbound:
                     self.view.store.origins.origin(place, s) for s in settings
                 )
         return found
+
+
+# Gives an agent the pages of a tail that was cut from one of its results.
+
+
+def page_of(inbound: Inbound, tail: str, page: int) -> JsonObject | Refusal:
+    """`tail` is the tail's token, or just its id."""
+    store, named = inbound.view.store, TOKEN.search(tail)
+    token = named[0] if named else found_token("TAIL", tail.strip("<> ").rpartition(":")[2])
+    with store.database.read() as connection:
+        found = token.isascii() and vault.get_tail(connection, store.cipher, inbound.agent, token)
+        if not found or not inbound.view.resolve(connection, inbound.agent, [token]):
+            return Refusal(Code.TOKEN_UNKNOWN, "no shortened result of this agent has that id")
+    texts = pages(*found)
+    if not 1 <= page <= len(texts):
+        return Refusal(Code.BAD_INPUT, f"the pages are 1 to {len(texts)}")
+    # It was masked when it was cut. The owner may have saved more since.
+    entry = {"kind": "expand", "agent": inbound.agent, "token": token, "page": page}
+    text = inbound.receive(texts[page - 1], Source(""), entry, lambda _: False, keeps_tokens=True)
+    more = f" Call {EXPAND} with page {page + 1} for the next." if page < len(texts) else ""
+    blocks = (text, f"Sayso: page {page} of {len(texts)}.{more}")
+    return {"content": [{"type": "text", "text": block} for block in blocks]}
+
+
+# Tells MCP's own words apart from the data in what a server sends.
+
+_PROTOCOL_KEYS = frozenset({
+    "content", "structuredContent", "isError", "resultType", "_meta", "type", "text", "data", "blob",
+    "mimeType", "resource", "uri", "name", "title", "description", "annotations", "audience", "priority",
+    "lastModified", "size", "icons", "src", "code", "message", "contents", "messages", "role", "completion",
+    "values", "total", "hasMore", "progress", "level", "logger", "uriTemplate", "arguments", "required",
+    "maxTokens", "systemPrompt", "requestedSchema", "properties", "mode", "url", "default", "version",
+})  # fmt: skip
+_PROTOCOL_WORDS = frozenset({
+    "text", "image", "audio", "resource", "resource_link", "user", "assistant", "complete", "tool_use",
+    "tool_result", "object", "string", "number", "integer", "boolean", "array", "form", "url", "debug",
+    "info", "notice", "warning", "error", "critical", "alert", "emergency",
+})  # fmt: skip
+_WORD_KEYS = ("type", "audience", "resultType", "role", "mode", "level")
+_NUMBER_KEYS = ("code", "progress", "total", "maxTokens", "ttlMs")
+_SCHEMA_KEYWORDS = frozenset({
+    "type", "format", "pattern", "required", "$ref", "$schema", "$id", "$anchor", "$dynamicRef",
+    "$dynamicAnchor", "contentEncoding", "contentMediaType", "propertyName", "x-mcp-header", "mimeType",
+    "taskSupport", "sizes", "theme",
+})  # fmt: skip
+
+
+def structure_of_result(output_schema: Json) -> Callable[[Leaf], bool]:
+    """A password that happens to be "text" must not turn `"type": "text"` into a token."""
+    spared = _PROTOCOL_KEYS | declared_keys(output_schema)
+
+    def is_structure(leaf: Leaf) -> bool:
+        if leaf.is_key:
+            return leaf.text in spared
+        if leaf.path[0] == "structuredContent":
+            return False
+        if leaf.path[0] == "prompts" and leaf.key == "name":
+            return True  # a prompt and its arguments are asked for by these names
+        if leaf.is_number:
+            return leaf.key in (_NUMBER_KEYS if len(leaf.path) == 1 else ("priority", "size"))
+        return leaf.key in _WORD_KEYS and leaf.text in _PROTOCOL_WORDS
+
+    return is_structure
+
+
+def structure_of_listing(leaf: Leaf) -> bool:
+    """Names and schema keywords must stay as they are for the tool to be callable."""
+    if leaf.is_key or leaf.path[1:] == ("name",):
+        return True
+    if leaf.is_number:
+        return leaf.key not in ("default", "examples", "enum", "const") and "_meta" not in leaf.path
+    return leaf.key in _SCHEMA_KEYWORDS and "_meta" not in leaf.path

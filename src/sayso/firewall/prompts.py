@@ -4,16 +4,18 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from sayso.firewall import entries
+from sayso.firewall.call import Call
 from sayso.firewall.firewall import Firewall
 from sayso.firewall.inbound import Source
 from sayso.mask.restoring import restore, tokens_in
-from sayso.mask.tokens import TOKEN, canonical
 from sayso.mask.values import Value
 from sayso.mask.walk import leaves_of
-from sayso.policy.fields import withheld_from_prompts
+from sayso.policy.checks.fields import withheld_from_prompts
+from sayso.policy.plan import Code, Refusal
 from sayso.policy.rules import MODEL
 from sayso.store import ledger
 from sayso.terms import Json, JsonObject, label_of
+from sayso.tokens import TOKEN, canonical
 
 
 def mask(
@@ -75,7 +77,7 @@ def revealable(firewall: Firewall, agent: str, text: str, *, saved: bool = False
 def _values(firewall: Firewall, agent: str, data: Json) -> dict[str, Value]:
     if not (tokens := tokens_in(leaves_of(data))):
         return {}
-    view = firewall.knowledge.view(firewall.policy)
+    view = firewall.vault_cache.view(firewall.policy)
     with firewall.store.database.read() as connection:
         return view.resolve(connection, agent, tokens)
 
@@ -90,3 +92,21 @@ def _record(firewall: Firewall, agent: str, values: Mapping[str, Value]) -> None
         store.vault.sight(connection, [store.origins.place(MODEL.id, None)], everyday)
         revealed = entries.grouped({value: token for token, value in values.items()})
         ledger.append(connection, firewall.clock(), {"kind": "reveal", "agent": agent, "values": revealed})
+
+
+# For a door that can hold a result back, but cannot change it.
+
+
+def screen(firewall: Firewall, call: Call, text: str) -> Refusal | None:
+    """Why the agent may not have `text` as the result of `call`. None if masking would change nothing."""
+    if reached := firewall.read(call).case.reaches:
+        return Refusal(Code.OWNER_ONLY, f"the call reaches {reached}")
+    (block,) = firewall.receive(call, {"content": [{"type": "text", "text": text}]}, "result")["content"]
+    if block["text"] == text:
+        return None
+    kinds = ", ".join(sorted(set(map(_kind, TOKEN.finditer(block["text"])))))
+    return Refusal(Code.CANNOT_MASK, f"it holds what the model may not read ({kinds})")
+
+
+def _kind(token: re.Match[str]) -> str:
+    return (token["kind"] or "saved item").lower().replace("_", " ")

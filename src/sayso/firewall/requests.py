@@ -4,15 +4,15 @@ import json
 from collections.abc import Mapping
 
 from sayso.detect.injection import visible
-from sayso.firewall.reading import Reading
+from sayso.firewall.parse import ParsedCall
 from sayso.mask.values import Value
 from sayso.policy.addressees import is_host
-from sayso.policy.case import Role, Standing
-from sayso.policy.flow import unvouched_links
+from sayso.policy.case import CallState, Role
+from sayso.policy.checks.flow import unvouched_links
 from sayso.policy.plan import FieldPlan, Outcome, Plan
 from sayso.policy.policy import Policy
-from sayso.store.ledger import timestamp
-from sayso.store.requests import Request
+from sayso.records import RequestDetails, ShownField, ShownPassage, ShownRecipient, timestamp
+from sayso.store.repos.requests import Request
 from sayso.terms import FALSE_ALARM, Answer, JsonObject, SessionState, Tier, label_of
 
 MUST_REPEAT = "The agent has stopped waiting. Once you have answered, it must repeat the call."
@@ -24,47 +24,48 @@ _PASSAGES_SHOWN = 5
 _STAND_INS = {"email": "an alias address", "phone": "your forwarding number", "card": "a single-use card"}
 
 
-def call_digest(reading: Reading) -> str:
+def call_digest(parsed: ParsedCall) -> str:
     """A keyed hash of the exact call, with the values behind its tokens. An answer is bound to it."""
-    call, values = reading.call, sorted(field.value.text for field in reading.case.fields)
-    return reading.view.store.cipher.digest("call", call.agent, call.ref, call.arguments, values)
+    call, values = parsed.call, sorted(field.value.text for field in parsed.case.fields)
+    return parsed.view.store.cipher.digest("call", call.agent, call.ref, call.arguments, values)
 
 
-def target_digest(reading: Reading) -> str:
-    addressees = [addressee.text for addressee in reading.case.addressees]
-    return reading.view.store.cipher.digest("target", addressees, reading.places)
+def target_digest(parsed: ParsedCall) -> str:
+    addressees = [addressee.text for addressee in parsed.case.addressees]
+    return parsed.view.store.cipher.digest("target", addressees, parsed.places)
 
 
 def asked_fields(request: Request) -> dict[tuple[str, str], str | None]:
     """By field id, the minimizer that was offered: empty if it is not recorded, None if there was none."""
-    if "asked" in request.details:
-        return {(path, token): minimizer for path, token, minimizer in request.details["asked"]}
-    shown = (field for field in request.details["fields"] if field["outcome"] == Outcome.ASKED)
-    return {(field["path"], field["token"]): "" if field["minimized"] else None for field in shown}
+    if request.details.asked is not None:
+        return {(path, token): minimizer for path, token, minimizer in request.details.asked}
+    shown = (field for field in request.details.fields if field.outcome == Outcome.ASKED)
+    return {(field.path, field.token): "" if field.minimized else None for field in shown}
 
 
-def covers(request: Request, reading: Reading, plan: Plan, standing: Standing) -> bool:
+def covers(request: Request, parsed: ParsedCall, plan: Plan, state: CallState) -> bool:
     """Whether a request shows all that the owner would be asked now, and all that would go exact."""
-    details, case = request.details, reading.case
+    details, case = request.details, parsed.case
     # Requests of store revision 0005 have no `asked`, and another digest.
-    if "asked" in details and request.target_digest != target_digest(reading):
+    if details.asked is not None and request.target_digest != target_digest(parsed):
         return False
-    now_shown = details_of(reading, plan, standing, {})
-    reduced = {(f["path"], f["token"]) for f in details["fields"] if f["outcome"] in _REDUCED}
+    now_shown = details_of(parsed, plan, state, {})
+    reduced = {(f.path, f.token) for f in details.fields if f.outcome in _REDUCED}
     exact = {p.field.id for p in plan.fields if p.outcome in (Outcome.HOME, Outcome.SHARED)}
     return (
-        all(details[key] == now_shown[key] for key in ("addressees", "capability", "purpose"))
+        details.addressees == now_shown.addressees
+        and (details.capability, details.purpose) == (case.capability, case.purpose)
         and {p.field.id for p in plan.fields if p.outcome is Outcome.ASKED} <= asked_fields(request).keys()
         and reduced.isdisjoint(exact)
-        and set(now_shown["links"]) <= set(details["links"])
-        and {p["id"] for p in now_shown["passages"]} <= {p["id"] for p in details["passages"]}
-        and details["grant"]["to"] == case.upstream.id
+        and set(now_shown.links) <= set(details.links)
+        and {p.id for p in now_shown.passages} <= {p.id for p in details.passages}
+        and details.grant["to"] == case.upstream.id
     )
 
 
 def can_minimize(request: Request) -> bool:
     """Whether `minimize` would send anything but the exact call."""
-    return any(field["outcome"] in (Outcome.ASKED, *_REDUCED) for field in request.details["fields"])
+    return any(field.outcome in (Outcome.ASKED, *_REDUCED) for field in request.details.fields)
 
 
 def answers_of(request: Request) -> list[str]:
@@ -73,63 +74,71 @@ def answers_of(request: Request) -> list[str]:
     offered = {
         Answer.MINIMIZE: bool(asked_fields(request)),
         Answer.ALLOW_ONCE: True,
-        Answer.ALLOW_ALWAYS: details["session"] != SessionState.HOSTILE,  # where no grant applies
+        Answer.ALLOW_ALWAYS: details.session != SessionState.HOSTILE,  # where no grant applies
         Answer.DENY: True,
-        FALSE_ALARM: bool(details.get("passages")),
+        FALSE_ALARM: bool(details.passages),
     }
     return [str(answer) for answer, is_offered in offered.items() if is_offered]
 
 
 def notes_of(request: Request) -> list[str]:
     """What the owner should know before they answer."""
-    refusals = request.details.get("refusals", {})
-    notes = [f"{_ANSWERING[answer]} would refuse the whole call: {why}." for answer, why in refusals.items()]
+    refusals = request.details.refusals or {}
+    notes = [
+        f"{_ANSWERING[Answer(answer)]} would refuse the whole call: {why}."
+        for answer, why in refusals.items()
+    ]
     return notes if request.is_held else [*notes, MUST_REPEAT]
 
 
 def details_of(
-    reading: Reading, plan: Plan, standing: Standing, refusals: Mapping[Answer, str]
-) -> JsonObject:
+    parsed: ParsedCall, plan: Plan, state: CallState, refusals: Mapping[Answer, str]
+) -> RequestDetails:
     """`refusals` has the reason for each answer that would refuse the call."""
-    case, recipient = reading.case, reading.case.recipients()[0]
+    case, recipient = parsed.case, parsed.case.recipients()[0]
     # What the owner is asked about comes first, in case the list is cut.
     shown = sorted(
         (p for p in plan.fields if p.outcome is not Outcome.HOME and p.field.role is not Role.ADDRESSEE),
         key=lambda p: p.outcome is not Outcome.ASKED,
     )
-    fields = list({(p.field.path, p.field.token): _field(p, reading.policy) for p in shown}.values())
-    arguments = json.dumps(reading.call.arguments, ensure_ascii=False)
+    fields = list({(p.field.path, p.field.token): _field(p, parsed.policy) for p in shown}.values())
+    arguments = json.dumps(parsed.call.arguments, ensure_ascii=False)
     for field in case.fields:
-        if field.raw and reading.policy.sensitivity(field.value.type) >= 5:
+        if field.raw and parsed.policy.sensitivity(field.value.type) >= 5:
             arguments = arguments.replace(json.dumps(field.value.text, ensure_ascii=False)[1:-1], "••••")
     asked = {question.about for question in plan.questions}
-    links = unvouched_links(case, reading.policy, standing) if "link" in asked else []
-    threats = standing.session.threats if "hostile" in asked else ()
-    return {
-        "tool": reading.call.ref,
-        "call": reading.call.id,
-        "conversation": reading.call.conversation or None,
-        "session": standing.session.state,
-        "passages": [
-            {**t._asdict(), "text": visible(t.text)[:_ARGUMENTS_SHOWN]} for t in threats[-_PASSAGES_SHOWN:]
+    links = unvouched_links(case, parsed.policy, state) if "link" in asked else []
+    threats = state.session.threats if "hostile" in asked else ()
+    return RequestDetails(
+        tool=parsed.call.ref,
+        call=parsed.call.id,
+        conversation=parsed.call.conversation or None,
+        session=state.session.state,
+        passages=[
+            ShownPassage(id=t.id, tool=t.tool, signals=t.signals, text=visible(t.text)[:_ARGUMENTS_SHOWN])
+            for t in threats[-_PASSAGES_SHOWN:]
         ],
-        "links": [link.text for link in links],
-        "capability": case.capability,
-        "recipient": {
-            key: getattr(recipient, key) for key in ("id", "name", "tier", "retention", "simulated")
-        },
-        "purpose": case.purpose,
-        "addressees": [addressee.text for addressee in case.addressees],
-        "questions": [question.text for question in plan.questions][:_FIELDS_SHOWN],
-        "fields": fields[:_FIELDS_SHOWN],
-        "more_fields": max(0, len(fields) - _FIELDS_SHOWN),
-        "arguments": arguments[:_ARGUMENTS_SHOWN],
-        "more_characters": max(0, len(arguments) - _ARGUMENTS_SHOWN),
-        "asked": [
+        links=[link.text for link in links],
+        capability=case.capability,
+        recipient=ShownRecipient(
+            id=recipient.id,
+            name=recipient.name,
+            tier=recipient.tier,
+            retention=recipient.retention,
+            simulated=recipient.simulated,
+        ),
+        purpose=case.purpose,
+        addressees=[addressee.text for addressee in case.addressees],
+        questions=[question.text for question in plan.questions][:_FIELDS_SHOWN],
+        fields=fields[:_FIELDS_SHOWN],
+        more_fields=max(0, len(fields) - _FIELDS_SHOWN),
+        arguments=arguments[:_ARGUMENTS_SHOWN],
+        more_characters=max(0, len(arguments) - _ARGUMENTS_SHOWN),
+        asked=[
             [*p.field.id, p.minimized and p.minimized.minimizer] for p in shown if p.outcome is Outcome.ASKED
         ],
-        "refusals": dict(refusals),
-        "grant": {
+        refusals={answer.value: why for answer, why in refusals.items()},
+        grant={
             "to": case.upstream.id,
             "agent": case.agent,
             "tool": case.tool.name,
@@ -139,65 +148,67 @@ def details_of(
             "hosts": [host.id for host in case.hosts if host.tier is Tier.UNKNOWN and is_host(host.id)],
             **({"action": case.capability} if "action" in asked else {}),
         },
-    }
+    )
 
 
 def as_json(request: Request) -> JsonObject:
     times = {"made": timestamp(request.made_at), "expires": timestamp(request.expires_at)}
-    details = {key: value for key, value in request.details.items() if key not in ("asked", "refusals")}
+    details = {
+        key: value for key, value in request.details.as_json().items() if key not in ("asked", "refusals")
+    }
     offer = {"answers": answers_of(request), "notes": notes_of(request), "held": request.is_held}
     return {"id": request.id, "agent": request.agent, **times, **details, **offer}
 
 
 def headline(request: Request) -> list[str]:
     """Who wants to do what, to whom and why."""
-    details, recipient = request.details, request.details["recipient"]
-    label = f"{recipient['name']} ({recipient['tier']}{', simulated' if recipient['simulated'] else ''})"
-    retention = recipient["retention"] or "not stated"
+    details, recipient = request.details, request.details.recipient
+    label = f"{recipient.name} ({recipient.tier}{', simulated' if recipient.simulated else ''})"
+    retention = recipient.retention or "not stated"
     return [
-        f"{request.agent} wants to call {details['tool']} ({details['capability']})",
-        *(f"To: {json.dumps(addressee, ensure_ascii=False)[1:-1]}" for addressee in details["addressees"]),
-        f"Recipient: {label}. Purpose: {details['purpose']}. Retention: {retention}.",
-        *(f"Why you are asked: {question}" for question in details["questions"][:8]),
-        *(f"Links to: {link!r}" for link in details.get("links", ())),
-        *(f"Found in a result of {p['tool']}: {p['text']!r}" for p in details.get("passages", ())),
+        f"{request.agent} wants to call {details.tool} ({details.capability})",
+        *(f"To: {json.dumps(addressee, ensure_ascii=False)[1:-1]}" for addressee in details.addressees),
+        f"Recipient: {label}. Purpose: {details.purpose}. Retention: {retention}.",
+        *(f"Why you are asked: {question}" for question in details.questions[:8]),
+        *(f"Links to: {link!r}" for link in details.links),
+        *(f"Found in a result of {p.tool}: {p.text!r}" for p in details.passages),
     ]
 
 
 def as_text(request: Request) -> str:
-    return "\n".join([*headline(request), *map(_field_line, request.details["fields"]), *footer(request)])
+    return "\n".join([*headline(request), *map(_field_line, request.details.fields), *footer(request)])
 
 
-def _field_line(field: JsonObject) -> str:
-    where = f"{field['label']} in {field['path']}"
-    if field["outcome"] == Outcome.MINIMIZED:
-        return f"{where} (minimized, whatever you answer): {field['minimized']!r}"
-    if field["outcome"] == Outcome.WITHHELD:
+def _field_line(field: ShownField) -> str:
+    where = f"{field.label} in {field.path}"
+    if field.outcome == Outcome.MINIMIZED:
+        return f"{where} (minimized, whatever you answer): {field.minimized!r}"
+    if field.outcome == Outcome.WITHHELD:
         return f"{where} (withheld, whatever you answer)"
-    smaller = f", or minimized: {field['minimized']!r}" if field["minimized"] else ""
-    return f"{where} ({field['outcome']}): {field['exact']!r}{smaller * (field['outcome'] == Outcome.ASKED)}"
+    smaller = f", or minimized: {field.minimized!r}" if field.minimized else ""
+    return f"{where} ({field.outcome}): {field.exact!r}{smaller * (field.outcome == Outcome.ASKED)}"
 
 
 def footer(request: Request) -> list[str]:
     details = request.details
-    more = f" … and {details['more_characters']} more characters" if details["more_characters"] else ""
-    hidden = [f"… and {details['more_fields']} more fields"] if details["more_fields"] else []
-    return [*hidden, f"Arguments: {details['arguments']}{more}", *notes_of(request)]
+    more = f" … and {details.more_characters} more characters" if details.more_characters else ""
+    hidden = [f"… and {details.more_fields} more fields"] if details.more_fields else []
+    return [*hidden, f"Arguments: {details.arguments}{more}", *notes_of(request)]
 
 
-def _field(plan: FieldPlan, policy: Policy) -> JsonObject:
+def _field(plan: FieldPlan, policy: Policy) -> ShownField:
     value, smaller = plan.field.value, plan.minimized
-    return {
-        "path": plan.field.path,
-        "type": value.type,
-        "label": label_of(value.type),
-        "item": value.item,
-        "token": plan.field.token,
-        "outcome": plan.outcome,
-        "exact": _preview(value, policy),
-        "minimized": (smaller.text or _STAND_INS[smaller.stand_in or ""]) if smaller else None,
-        "rule": (plan.rules[0].title or plan.rules[0].id) if plan.rules else plan.reason,
-    }
+    return ShownField(
+        path=plan.field.path,
+        type=value.type,
+        label=label_of(value.type),
+        item=value.item,
+        token=plan.field.token,
+        outcome=plan.outcome,
+        exact=_preview(value, policy),
+        minimized=(smaller.text or _STAND_INS[smaller.stand_in or ""]) if smaller else None,
+        rule=(plan.rules[0].title or plan.rules[0].id or "") if plan.rules else plan.reason,
+    )
 
 
 def _preview(value: Value, policy: Policy) -> str:

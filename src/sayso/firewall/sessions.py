@@ -7,9 +7,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from sayso.errors import InputError
-from sayso.policy.case import Session, Threat
+from sayso.policy.case import HostilePassage, Session
 from sayso.store import ledger
-from sayso.store.sessions import Kind
+from sayso.store.repos.sessions import Kind
 from sayso.store.store import Store
 from sayso.terms import SessionState
 
@@ -35,7 +35,7 @@ def session_of(store: Store, connection: Connection, agent: str, conversation: s
     exposed = any(note.kind is Kind.EXPOSED for note in notes)
     return Session(
         SessionState.HOSTILE if threats else SessionState.EXPOSED if exposed else SessionState.CLEAN,
-        tuple(Threat(t.id, t.tool, t.signals, t.text) for t in threats),
+        tuple(HostilePassage(t.id, t.tool, t.signals, t.text) for t in threats),
         tuple(note.text for note in notes if note.kind is Kind.PROMPT),
         frozenset(note.digest for note in notes if note.kind is Kind.SOURCE),
     )

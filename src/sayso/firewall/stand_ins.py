@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from sayso.adapters.launch import expand
 from sayso.detect import kind_of
 from sayso.errors import InputError, SaysoError
-from sayso.firewall.reading import Reading
+from sayso.firewall.parse import ParsedCall
 from sayso.mask.values import Value
 from sayso.policy.plan import Outcome, Plan
 from sayso.policy.settings import StandIns
 from sayso.store import ledger
-from sayso.store.database import new_id
-from sayso.store.stand_ins import Issued
+from sayso.store.db.database import new_id
+from sayso.store.repos.recipients import StandIn
 from sayso.store.store import Store
 from sayso.terms import SavedItem
+from sayso.upstreams.launch import expand
 
 if TYPE_CHECKING:
     from sayso.adapters.providers import Provider
@@ -30,12 +30,12 @@ def wanted_by(plan: Plan) -> dict[str, str]:
     }
 
 
-def mint(reading: Reading, wanted: Mapping[str, str], now: float) -> dict[str, Issued]:
-    issued: dict[str, Issued] = {}
+def mint(parsed: ParsedCall, wanted: Mapping[str, str], now: float) -> dict[str, StandIn]:
+    issued: dict[str, StandIn] = {}
     for item, kind in wanted.items():
         # A card and its code may be saved as two items, and must come from one new card.
         card = next((other for other in issued.values() if other.kind == kind == "card"), None)
-        issued[item] = card or _mint_one(reading, item, kind, now)
+        issued[item] = card or _mint_one(parsed, item, kind, now)
     return issued
 
 
@@ -57,20 +57,20 @@ def revoke(
     return by_hand
 
 
-def _mint_one(reading: Reading, item: str, kind: str, now: float) -> Issued:
-    store, case = reading.view.store, reading.case
+def _mint_one(parsed: ParsedCall, item: str, kind: str, now: float) -> StandIn:
+    store, case = parsed.view.store, parsed.case
     recipients = case.recipients()
     simulated = all(recipient.simulated for recipient in recipients)
-    provider = _provider(kind, reading.policy.file.stand_ins, reading.view.items, simulated=simulated)
+    provider = _provider(kind, parsed.policy.file.stand_ins, parsed.view.items, simulated=simulated)
     whom = [recipients[0].id, *sorted(addressee.fingerprint for addressee in case.addressees)]
     scope = store.cipher.digest(
-        "stand-in", provider.name, repr(getattr(reading.policy.file.stand_ins, kind)), item, whom
+        "stand-in", provider.name, repr(getattr(parsed.policy.file.stand_ins, kind)), item, whom
     )
     with store.database.read() as connection:
         live = [issued for issued in store.stand_ins.all(connection, scope) if issued.revoked_at is None]
     if live and kind != "card":
         return live[0]
-    issued = Issued(
+    issued = StandIn(
         new_id("si"),
         kind,
         provider.name,
@@ -80,7 +80,7 @@ def _mint_one(reading: Reading, item: str, kind: str, now: float) -> Issued:
         now,
         *provider.mint(recipients[0].id),
     )
-    data_type = reading.view.items[item].type
+    data_type = parsed.view.items[item].type
     entry = {
         "kind": "stand-in",
         "event": "minted",
@@ -91,7 +91,7 @@ def _mint_one(reading: Reading, item: str, kind: str, now: float) -> Issued:
     with store.database.write() as connection:
         store.stand_ins.add(connection, issued)
         store.vault.remember(connection, [Value(issued.text, data_type, kind_of(data_type))])
-        ledger.append(connection, now, {**entry, "recipient": issued.recipient, "call": reading.call.id})
+        ledger.append(connection, now, {**entry, "recipient": issued.recipient, "call": parsed.call.id})
     return issued
 
 

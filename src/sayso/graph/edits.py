@@ -1,14 +1,21 @@
-"""Changes a graph's file in place, keeping its comments, layout, line ends and permissions."""
+"""Writes a first graph, and changes a graph's file in place, keeping its comments and layout."""
 
 import codecs
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from datetime import date
+from importlib.resources import files
+from pathlib import Path
 
 from sayso.adapters.graph_file import GraphError, GraphFile, parse_graph
+from sayso.home import write_private
+from sayso.policy.checks.action import graph_action, stated_tier
 from sayso.policy.graph.model import LISTS
-from sayso.policy.graph.suggesting import Suggestion
 from sayso.policy.graph.text import with_value, without_item
-from sayso.store.home import write_private
+from sayso.policy.graph.tiers import Suggestion
+from sayso.policy.policy import Policy
+from sayso.policy.tools import Tool, describe
+from sayso.terms import ActionTier, Capability, JsonObject, Tier
 
 
 def stamp_review(file: GraphFile, today: date) -> None:
@@ -37,3 +44,52 @@ def _save(file: GraphFile, text: str) -> None:
         file.path.chmod(mode)
     except OSError as error:
         raise GraphError(f"Cannot write {file.path}: {error.strerror}. Check its permissions.") from None
+
+
+# First graphs: a starter, or a draft from the upstreams' own tools.
+
+
+def starter() -> str:
+    return files("sayso.graph").joinpath("starter.json").read_text(encoding="utf-8")
+
+
+def draft(policy: Policy, tools: Mapping[str, Iterable[JsonObject]]) -> str:
+    """A graph that lists each tool of each server."""
+    domains: dict[str, dict[str, str]] = {}
+    for server, definitions in tools.items():
+        for definition in definitions:
+            tool = describe(policy, server, definition)
+            domain, action = graph_action(tool)
+            actions = domains.setdefault(domain, {})
+            # Several tools may be mapped to one action, and the riskiest decides.
+            actions[action] = max(actions.get(action, LISTS[0]), _list_for(tool, policy), key=LISTS.index)
+    graph = {
+        "_note": "Drafted from the upstreams' tools. Check each list, then run `sayso graph review`.",
+        "domains": {
+            domain: {name: sorted(a for a in actions if actions[a] == name) for name in LISTS}
+            for domain, actions in domains.items()
+        },
+        "consent_decay": {"enabled": True, "review_interval_days": 30},
+        "last_reviewed": None,
+    }
+    return json.dumps(graph, indent=2) + "\n"
+
+
+def create(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise GraphError(f"Cannot write {path}: {error.strerror}. Name another file with --graph.") from None
+
+
+def _list_for(tool: Tool, policy: Policy) -> str:
+    if stated := stated_tier(tool, policy):
+        return {ActionTier.SILENT: "autonomous", ActionTier.BLOCKED: "blocked"}.get(
+            stated[0], "requires_approval"
+        )
+    local_write = tool.capability is Capability.WRITE and tool.tier is Tier.SELF
+    # The strict profile asks about a tool with no entry, and a draft must not loosen that.
+    is_silent = (tool.capability is Capability.READ or local_write) and (tool.entries or not policy.strict)
+    return "autonomous" if is_silent else "requires_approval"

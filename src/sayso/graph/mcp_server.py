@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import anyio
-from anyio.to_thread import run_sync
 from mcp import MCPError
 from mcp.server.lowlevel.server import Server
 from mcp.server.stdio import stdio_server
@@ -24,6 +23,7 @@ from sayso.errors import InputError, SaysoError
 from sayso.graph.config import ConsentGraphConfig, from_environment, threshold_from_environment
 from sayso.graph.consent import evaluate, read
 from sayso.terms import JsonObject
+from sayso.threads import in_thread
 
 TOOL = Tool(
     name="check_consent",
@@ -60,7 +60,7 @@ def serve(config: ConsentGraphConfig) -> None:
         if params.name != TOOL.name:
             raise MCPError(INVALID_PARAMS, f"The only tool here is `{TOOL.name}`.")
         try:
-            text, failed = json.dumps(await run_sync(_check, params.arguments or {}, config)), False
+            text, failed = json.dumps(await in_thread(_check, params.arguments or {}, config)), False
         except SaysoError as error:
             text, failed = f"No tier was given, so do not act. {error}", True
         return CallToolResult(content=[TextContent(type="text", text=text)], is_error=failed)

@@ -121,7 +121,7 @@ class Csv(Text):
         return [edge for found in re.finditer(cell, self._blanked) for edge in found.span()]
 
 
-class Place(NamedTuple):
+class CodePlace(NamedTuple):
     """Where a value stands in source code."""
 
     kind: tuple[str, ...]
@@ -132,7 +132,7 @@ class Place(NamedTuple):
     """The letters before that quote, in lower case."""
 
 
-class Code(Text):
+class SourceCode(Text):
     """A language whose strings use backslashes, as C, Python, JavaScript, Java, Go and Rust do."""
 
     _strings = _STRING
@@ -152,7 +152,7 @@ class Code(Text):
     def _keeps_escapes(self, span: Span, plain: str, as_read: str) -> bool:
         return False
 
-    def _in_string(self, place: Place, plain: str) -> str | None:
+    def _in_string(self, place: CodePlace, plain: str) -> str | None:
         is_raw = set(place.prefix) & {"r", "@"} or (self._lexer, place.quote[0]) in _RAW_STRINGS
         text = _raw(place, plain) if is_raw else _backslashed(plain, place.quote[0])
         if text and set(place.prefix) & {"f", "$"}:
@@ -160,16 +160,16 @@ class Code(Text):
         opener = None if is_raw else _INTERPOLATION.get((self._lexer, place.quote[0]))
         return re.sub(opener, r"\\\g<0>", text) if text and opener else text
 
-    def _bare(self, span: Span, place: Place, plain: str) -> str | None:
+    def _bare(self, span: Span, place: CodePlace, plain: str) -> str | None:
         return plain
 
-    def _place(self, span: Span) -> Place:
+    def _place(self, span: Span) -> CodePlace:
         starts, kinds, strings = self._lexed
         kind = kinds[bisect_right(starts, span.start) - 1]
         before = bisect_right(strings, span.start, key=lambda string: string.start("quote"))
         if before and span.start < (string := strings[before - 1]).end():
-            return Place(kind, string["quote"], string["prefix"].lower())
-        return Place(kind)
+            return CodePlace(kind, string["quote"], string["prefix"].lower())
+        return CodePlace(kind)
 
     @cached_property
     def _lexed(self) -> tuple[list[int], list[tuple[str, ...]], list[re.Match[str]]]:
@@ -188,26 +188,26 @@ class Code(Text):
         return starts, kinds, list(self._strings.finditer("".join(pieces)))
 
 
-class SingleQuotedAsIs(Code):
+class SingleQuotedAsIs(SourceCode):
     """PHP, Ruby and Perl, where single quotes know no escape but those of the quote and the backslash."""
 
-    def _in_string(self, place: Place, plain: str) -> str | None:
+    def _in_string(self, place: CodePlace, plain: str) -> str | None:
         return re.sub(r"[\\']", r"\\\g<0>", plain) if place.quote == "'" else super()._in_string(place, plain)
 
 
-class Sql(Code):
+class Sql(SourceCode):
     _strings = _STRING_WITHOUT_BACKSLASHES
 
-    def _in_string(self, place: Place, plain: str) -> str | None:
+    def _in_string(self, place: CodePlace, plain: str) -> str | None:
         # A file does not say its dialect, and dialects differ on backslashes.
         return None if "\\" in plain else plain.replace(place.quote, place.quote * 2)
 
-    def _bare(self, span: Span, place: Place, plain: str) -> str | None:
+    def _bare(self, span: Span, place: CodePlace, plain: str) -> str | None:
         return None
 
 
 class PowerShell(Sql):
-    def _in_string(self, place: Place, plain: str) -> str | None:
+    def _in_string(self, place: CodePlace, plain: str) -> str | None:
         return (
             re.sub("['‘’]", r"\g<0>\g<0>", plain)
             if place.quote == "'"
@@ -215,15 +215,15 @@ class PowerShell(Sql):
         )
 
 
-class Shell(Code):
+class Shell(SourceCode):
     _strings = re.compile(
         r"""(?P<prefix>)(?P<quote>['"])(?:(?<=')[^']*|(?<=")(?:\\.|[^"\\])*+)(?P=quote)""", re.DOTALL
     )
 
-    def _in_string(self, place: Place, plain: str) -> str | None:
+    def _in_string(self, place: CodePlace, plain: str) -> str | None:
         return plain.replace("'", "'\\''") if place.quote == "'" else re.sub(r'["$`\\]', r"\\\g<0>", plain)
 
-    def _bare(self, span: Span, place: Place, plain: str) -> str | None:
+    def _bare(self, span: Span, place: CodePlace, plain: str) -> str | None:
         if "String" in place.kind:  # a here-document
             return None if re.search(r"[$`\\]", plain) else plain
         return shlex.quote(plain)
@@ -247,15 +247,15 @@ class Dotenv(Text):
         return False
 
 
-class Yaml(Code):
+class Yaml(SourceCode):
     _strings = Shell._strings
 
-    def _in_string(self, place: Place, plain: str) -> str | None:
+    def _in_string(self, place: CodePlace, plain: str) -> str | None:
         if place.quote == '"':
             return _backslashed(plain, '"')
         return None if _LINE_BREAK.search(plain) else plain.replace("'", "''")
 
-    def _bare(self, span: Span, place: Place, plain: str) -> str | None:
+    def _bare(self, span: Span, place: CodePlace, plain: str) -> str | None:
         before = self._line_before(span)
         if "Constant" in place.kind or "Block" in place.kind:  # a block scalar
             return plain.replace("\n", "\n" + re.findall(r"^ *", before)[0])
@@ -267,15 +267,15 @@ class Yaml(Code):
         return json.dumps(plain, ensure_ascii=False) if is_first and is_last else None
 
 
-class Markup(Code):
+class Markup(SourceCode):
     """HTML and XML."""
 
-    def _in_string(self, place: Place, plain: str) -> str | None:
+    def _in_string(self, place: CodePlace, plain: str) -> str | None:
         if "".join(place.kind[-1:]) == "String":  # an attribute
             return html.escape(plain)
         return None if "</" in plain else super()._in_string(place, plain)
 
-    def _bare(self, span: Span, place: Place, plain: str) -> str | None:
+    def _bare(self, span: Span, place: CodePlace, plain: str) -> str | None:
         return html.escape(plain, quote=False)
 
     def _keeps_escapes(self, span: Span, plain: str, as_read: str) -> bool:
@@ -294,9 +294,9 @@ _FORMATS: dict[type[Text], str] = {
     Markdown: "md markdown",
     Json: "json jsonl ndjson jsonc ipynb",
     Csv: "csv tsv",
-    Code: "py:python pyi:python js:javascript mjs:javascript cjs:javascript ts:typescript mts:typescript jsx "
-    "tsx java kt:kotlin kts:kotlin scala groovy gradle:groovy c h:c cpp cc:cpp hpp:cpp cs:csharp go rs:rust "
-    "swift dart lua r toml tf:terraform css",
+    SourceCode: "py:python pyi:python js:javascript mjs:javascript cjs:javascript ts:typescript "
+    "mts:typescript jsx tsx java kt:kotlin kts:kotlin scala groovy gradle:groovy c h:c cpp cc:cpp hpp:cpp "
+    "cs:csharp go rs:rust swift dart lua r toml tf:terraform css",
     SingleQuotedAsIs: "php rb:ruby pl:perl",
     Sql: "sql",
     PowerShell: "ps1:powershell",
@@ -337,7 +337,7 @@ def _backslashed(plain: str, quote: str) -> str:
     return plain.translate(str.maketrans({**_BACKSLASHED, quote: f"\\{quote}"}))
 
 
-def _raw(place: Place, plain: str) -> str | None:
+def _raw(place: CodePlace, plain: str) -> str | None:
     """A raw string has no escapes, so it can hold nothing that would end it."""
     breaks_the_line = len(place.quote) == 1 and place.quote != "`" and _LINE_BREAK.search(plain)
     return None if place.quote[0] in plain or plain.endswith("\\") or breaks_the_line else plain

@@ -1,16 +1,37 @@
 """Finds the values in a document's leaves: by detection first, then by what is already known."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from sayso.detect import Scanner
 from sayso.limits import within_limit
 from sayso.mask.known import KnownValues
-from sayso.mask.protected import under_keys
-from sayso.mask.tokens import TOKEN, look_alikes
 from sayso.mask.values import LOOK_ALIKE, PASSAGE, Span, Value
 from sayso.mask.walk import Leaf
+from sayso.tokens import TOKEN, look_alikes
+
+# Finds the values inside an object or list that stands under a protected key, in JSON text.
+
+_OPENING = re.compile(r'"([^"\\\n]{1,80})"\s{0,20}:\s{0,20}[\[{]')
+_PIECE = re.compile(r'"(?P<text>(?:[^"\\]|\\.)*+)"?(?P<key>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[\[\]{}]')
+
+
+def under_keys(text: str, types: Mapping[str, str]) -> Iterator[Span]:
+    at = 0
+    while opening := _OPENING.search(text, at):
+        at, depth = opening.end(), 1
+        if (data_type := types.get(opening[1].lower())) is None:
+            continue
+        while depth and (piece := _PIECE.search(text, at)):
+            at = piece.end()
+            depth += (piece[0] in "[{") - (piece[0] in "]}")
+            group = "number" if piece["number"] else "text"
+            if piece[group] and not piece["key"]:
+                yield Span(*piece.span(group), Value(piece[group], data_type, "VALUE"))
+
+
+# Finds the values in a document's leaves: by detection first, then by what is already known.
 
 # Coding agents sign each commit so. It names no person.
 _AGENTS_SIGNATURE = re.compile(

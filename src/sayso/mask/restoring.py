@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from sayso.errors import TokenError
 from sayso.limits import within_limit
-from sayso.mask.numbers import with_quotes
-from sayso.mask.tokens import TOKEN, TOKEN_LIKE, canonical, mangled
 from sayso.mask.values import NOTICES, Span, Value, splice
-from sayso.mask.walk import Leaf, leaves_of, rebuild
+from sayso.mask.walk import Leaf, leaves_of, rebuild, with_quotes
 from sayso.terms import Json
+from sayso.tokens import TOKEN, TOKEN_LIKE, canonical, mangled
 
 
 def tokens_in(leaves: Iterable[Leaf]) -> set[str]:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from sayso.errors import InputError
 from sayso.limits import MAX_PARTS, TOO_MANY_VALUES
-from sayso.mask.tokens import ID_LENGTH, ITEM_KEY, TOKEN, found_token, saved_token
+from sayso.tokens import ID_LENGTH, ITEM_KEY, TOKEN, found_token, saved_token
 
 _ROUNDS = 3
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2}))")

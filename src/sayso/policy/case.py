@@ -145,7 +145,7 @@ class Spending(NamedTuple):
     at: float
 
 
-class Threat(NamedTuple):
+class HostilePassage(NamedTuple):
     """A passage that was found in a result."""
 
     id: str
@@ -157,7 +157,7 @@ class Threat(NamedTuple):
 @dataclass(frozen=True)
 class Session:
     state: SessionState = SessionState.CLEAN
-    threats: tuple[Threat, ...] = field(default=(), repr=False)
+    threats: tuple[HostilePassage, ...] = field(default=(), repr=False)
     """What made it hostile."""
     prompts: tuple[str, ...] = field(default=(), repr=False)
     """Words that a door knows the owner typed."""
@@ -166,7 +166,7 @@ class Session:
 
 
 @dataclass(frozen=True)
-class Standing:
+class CallState:
     """What the store holds that bears on a call."""
 
     now: float

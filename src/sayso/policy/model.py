@@ -11,8 +11,23 @@ from pydantic import (
 
 from sayso.detect import check_pattern
 from sayso.policy.addressees import HOST
-from sayso.policy.section import AnyCase, Id, Moment, OneOrMore, Section, Stated, Text, lower
-from sayso.policy.settings import Approvals, Compaction, Diet, Hooks, Models, Smtp, StandIns
+from sayso.policy.settings import (
+    AnyCase,
+    Approvals,
+    Compaction,
+    Diet,
+    Hooks,
+    Id,
+    Models,
+    Moment,
+    OneOrMore,
+    Section,
+    Smtp,
+    StandIns,
+    Stated,
+    Text,
+    lower,
+)
 from sayso.terms import Capability, Effect, Purpose, Tier, Trust
 
 
@@ -36,7 +51,7 @@ MinimizerName = Literal[
 ]  # fmt: skip
 
 
-class Party(Section):
+class RecipientFacts(Section):
     """Someone who gets calls."""
 
     id: Id
@@ -59,14 +74,14 @@ class Party(Section):
         return self
 
 
-class Site(Party):
+class RecipientEntry(RecipientFacts):
     """A recipient that is no upstream. Listing it verifies its hosts and vouches for them."""
 
     hosts: OneOrMore[Annotated[AnyCase[str], Field(pattern=f"^{HOST}$")]] = []
     """Exact host names, with the port unless it is the usual one."""
 
 
-class Upstream(Party):
+class Upstream(RecipientFacts):
     """An MCP server behind Sayso."""
 
     command: str | None = None
@@ -272,7 +287,7 @@ class PolicyFile(Section):
     """`recommended` or `strict`, and any of the packs `gdpr`, `ccpa` and `hipaa`."""
     upstreams: list[Upstream] = []
     """The MCP servers behind Sayso."""
-    recipients: list[Site] = []
+    recipients: list[RecipientEntry] = []
     """Hosts and services that are no upstream."""
     tools: list[ToolRule] = []
     """Facts and limits for tools."""
@@ -330,5 +345,5 @@ class Profile(ToolFacts):
     """For a browser: a pattern whose group is the current page's URL in a result."""
     tier: Tier
     dialect: str | None = None
-    recipients: list[Site] = []
+    recipients: list[RecipientEntry] = []
     tools: list[ToolRule] = []

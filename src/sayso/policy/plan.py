@@ -76,7 +76,7 @@ class FieldPlan:
     minimized: Minimized | None = None
 
 
-class Question(NamedTuple):
+class Reason(NamedTuple):
     about: str
     """`action`, `addressee`, `link`, `host`, `hostile`, `field` or `repeat`."""
     text: str
@@ -103,7 +103,7 @@ class Step:
     check: str
     note: str
     refusal: Refusal | None = None
-    questions: list[Question] = field(default_factory=list)
+    questions: list[Reason] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -119,5 +119,5 @@ class Plan:
         return next((step.refusal for step in self.steps if step.refusal), None)
 
     @property
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[Reason]:
         return list(dict.fromkeys(question for step in self.steps for question in step.questions))

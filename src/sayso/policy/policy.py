@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sayso.detect import CustomType
 from sayso.policy import bundled
 from sayso.policy.addressees import host_of
-from sayso.policy.model import Agent, PolicyFile, Profile, Rule, Site, Upstream
+from sayso.policy.model import Agent, PolicyFile, Profile, RecipientEntry, Rule, Upstream
 from sayso.terms import DATA_TYPES, Json, Tier
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Policy:
         }
 
     @cached_property
-    def recipients(self) -> dict[str, Site]:
+    def recipients(self) -> dict[str, RecipientEntry]:
         """Those that the upstreams' profiles bring, and the owner's. A key that the owner states wins."""
         found = {site.id: site for p in self._profiles.values() if p for site in p.recipients}
         for site in self.file.recipients:
@@ -82,7 +82,7 @@ class Policy:
         return found
 
     @cached_property
-    def sites(self) -> dict[str, Site]:
+    def sites(self) -> dict[str, RecipientEntry]:
         return {host: site for site in self.recipients.values() for host in site.hosts}
 
     def including(self, upstream: Upstream | None) -> "Policy":

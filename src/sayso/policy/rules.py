@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sayso.policy import bundled
-from sayso.policy.model import Party, Rule, Scope
+from sayso.policy.model import RecipientFacts, Rule, Scope
 from sayso.policy.policy import Policy
 from sayso.terms import Effect, Purpose, Tier
 
@@ -18,7 +18,7 @@ class Recipient(NamedTuple):
     host: str | None = None
 
 
-def recipient_of(party: Party, tier: Tier, host: str | None = None) -> Recipient:
+def recipient_of(party: RecipientFacts, tier: Tier, host: str | None = None) -> Recipient:
     return Recipient(party.id, tier, party.name or party.id, party.retention, party.simulated, host)
 
 

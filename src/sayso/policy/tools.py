@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from sayso.policy import bundled
-from sayso.policy.model import Party, ToolFacts, ToolRule
+from sayso.policy.model import RecipientFacts, ToolFacts, ToolRule
 from sayso.policy.policy import Policy
 from sayso.terms import Capability, Json, JsonObject, Purpose, Tier, Trust
 
@@ -29,7 +29,7 @@ class Tool:
     capability: Capability
     source: str
     """Where the capability comes from."""
-    party: Party
+    party: RecipientFacts
     """Who gets its calls."""
     tier: Tier
     trust: Trust

@@ -5,22 +5,21 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from sayso.errors import InputError, StoreError
-from sayso.store import checkpoints, ledger, master_key, store_key
-from sayso.store.cipher import Cipher
-from sayso.store.database import Database
-from sayso.store.grants import Grants
-from sayso.store.home import SERVER_VARIABLE, Home
-from sayso.store.master_key import MasterKey
-from sayso.store.origins import Origins
-from sayso.store.pins import Pins
-from sayso.store.requests import Requests
-from sayso.store.sessions import Sessions
-from sayso.store.shelves import shelf_of
-from sayso.store.signer import Signer
-from sayso.store.stand_ins import StandIns
-from sayso.store.tables import REVISION
-from sayso.store.threats import Threats
-from sayso.store.vault import Vault
+from sayso.home import SERVER_VARIABLE, Home
+from sayso.store import ledger
+from sayso.store.db.database import Database
+from sayso.store.db.tables import REVISION
+from sayso.store.keys import master_key
+from sayso.store.keys.cipher import Cipher
+from sayso.store.keys.master_key import MasterKey
+from sayso.store.ledger import checkpoints
+from sayso.store.ledger.signer import Signer, checkpoint_store_of
+from sayso.store.repos.grants import Grants
+from sayso.store.repos.pins import Pins
+from sayso.store.repos.recipients import IssuedStandIns
+from sayso.store.repos.requests import Requests
+from sayso.store.repos.sessions import Passages, Sessions
+from sayso.store.repos.vault import Origins, Vault
 from sayso.terms import SavedItem
 
 log = logging.getLogger(__name__)
@@ -41,10 +40,10 @@ class Store:
             self.key, self.cipher = self.unlocked.master, Cipher(self.unlocked.secret)
             _refuse_a_stranger(home, self.database, self.cipher.public_key)
             self.database.insist_on(self.cipher.public_key)
-            self.signer = Signer(self.database, shelf_of(home), self.cipher)
+            self.signer = Signer(self.database, checkpoint_store_of(home), self.cipher)
             if not self.unlocked.signed:
                 self.signer.begin()
-                store_key.mark_signed(self.database, self.unlocked)
+                master_key.mark_signed(self.database, self.unlocked)
             self.signer.try_to_sign()
         except BaseException:
             self.database.close()
@@ -55,8 +54,8 @@ class Store:
         self.grants = Grants(self.cipher)
         self.pins = Pins(self.cipher)
         self.sessions = Sessions(self.cipher)
-        self.threats = Threats(self.cipher)
-        self.stand_ins = StandIns(self.cipher)
+        self.threats = Passages(self.cipher)
+        self.stand_ins = IssuedStandIns(self.cipher)
 
     def fingerprint(self, addressee: str) -> str:
         """Stands for an addressee in grants and the ledger, without giving it away."""
@@ -72,14 +71,14 @@ class Store:
         finally:
             self.database.close()
 
-    def _unlock(self, key: MasterKey | None) -> store_key.Unlocked:
+    def _unlock(self, key: MasterKey | None) -> master_key.Unlocked:
         revision = self.database.revision()
         if revision is None:
             _refuse_a_stranger(self.home, self.database, None)
-        unlocked = store_key.unlock(self.database, self.home, key) if revision else None
+        unlocked = master_key.unlock(self.database, self.home, key) if revision else None
         if revision != REVISION:
             self.database.migrate()
-        return unlocked or store_key.first_use(self.database, self.home, key)
+        return unlocked or master_key.first_use(self.database, self.home, key)
 
 
 @contextmanager
@@ -127,7 +126,7 @@ def database_of(home: Home) -> Database:
             )
         return Database(home.database)
     try:
-        from sayso.store.postgres import Postgres
+        from sayso.store.db.postgres import Postgres
     except ImportError:
         raise InputError(
             f'{SERVER_VARIABLE} needs the `postgres` extra. In Sayso\'s folder: pip install ".[postgres]"'

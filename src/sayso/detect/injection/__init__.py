@@ -8,7 +8,7 @@ shadow    One byte for each character of a text, for patterns to run on.
 cell      A JSON string, CSV field or quoted value. A passage stays inside its cell.
 """
 
-from sayso.detect.injection._hidden import visible
-from sayso.detect.injection._scan import Passage, find_passages, poison_in
+from sayso.detect.injection.hidden import visible
+from sayso.detect.injection.scan import Passage, find_passages, poison_in
 
 __all__ = ["Passage", "find_passages", "poison_in", "visible"]

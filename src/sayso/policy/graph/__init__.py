@@ -4,10 +4,16 @@ A graph sorts each *domain*'s *actions* into three lists. `tier_of` gives Consen
 advice. `enforced_tier` is what a call gets: that answer, tightened by boundary, delegation and decay.
 """
 
-from sayso.policy.graph.boundary import tenants_in
-from sayso.policy.graph.enforcing import Graphs, HandOff, enforced_tier
 from sayso.policy.graph.model import ConsentGraph
-from sayso.policy.graph.tiers import THRESHOLD, review_status, tier_of
+from sayso.policy.graph.tiers import (
+    THRESHOLD,
+    Graphs,
+    HandOff,
+    enforced_tier,
+    review_status,
+    tenants_in,
+    tier_of,
+)
 
 __all__ = [
     "THRESHOLD",

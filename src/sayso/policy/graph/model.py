@@ -18,7 +18,7 @@ def _uncommented(data: Any) -> Any:
     return {k: v for k, v in data.items() if not is_comment(k)} if isinstance(data, dict) else data
 
 
-class Section(BaseModel):
+class GraphSection(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         hide_input_in_errors=True,
@@ -32,7 +32,7 @@ class Section(BaseModel):
         return _uncommented(data)
 
 
-class ConsentDomain(Section):
+class ConsentDomain(GraphSection):
     autonomous: list[str] = []
     """Actions that are SILENT."""
     requires_approval: list[str] = []
@@ -60,13 +60,13 @@ class ConsentDomain(Section):
         return self
 
 
-class ConsentDecay(Section):
+class ConsentDecay(GraphSection):
     enabled: bool = False
     """Whether SILENT actions are enforced as VISIBLE while a review is overdue."""
     review_interval_days: int = Field(default=30, ge=1)
 
 
-class ConsentGraphMetadata(Section):
+class ConsentGraphMetadata(GraphSection):
     version: str = "0.1.0"
     description: str | None = None
     owner: str | None = None
@@ -80,7 +80,7 @@ class ConsentGraphMetadata(Section):
     """Not used: decay goes by the top-level `last_reviewed`."""
 
 
-class Boundary(Section):
+class Boundary(GraphSection):
     allowed_tenants: list[str] | None = None
     """Tenant ids or patterns. Left out, any tenant is inside."""
     allowed_endpoints: list[str] | None = None
@@ -89,7 +89,7 @@ class Boundary(Section):
     """Whether a call outside is BLOCKED. Otherwise it is at least VISIBLE."""
 
 
-class TrustedAgent(Section):
+class TrustedAgent(GraphSection):
     agent_id: str
     """The delegate's agent name."""
     graph_path: str
@@ -99,13 +99,13 @@ class TrustedAgent(Section):
     """Whether each of the delegate's calls is at least FORCED."""
 
 
-class Delegation(Section):
+class Delegation(GraphSection):
     trusted_agents: list[TrustedAgent] = []
     max_delegation_depth: int = Field(default=1, ge=1)
     """How many hand-offs may follow each other from here. With 1, a delegate cannot delegate."""
 
 
-class ConsentGraph(Section):
+class ConsentGraph(GraphSection):
     schema_url: str | None = Field(default=None, alias="$schema", exclude=True)
     domains: Annotated[dict[str, ConsentDomain], BeforeValidator(_uncommented)] = {}
     consent_decay: ConsentDecay = Field(default_factory=ConsentDecay)

@@ -7,6 +7,6 @@ place at any of these steps refuses the sentence.
 """
 
 from sayso.policy.sentences.compiler import compile_sentence
-from sayso.policy.sentences.reading import as_written, in_words
+from sayso.policy.sentences.wording import as_written, in_words
 
 __all__ = ["as_written", "compile_sentence", "in_words"]

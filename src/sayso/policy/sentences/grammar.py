@@ -8,8 +8,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from sayso.policy.sentences.riders import Sentence
-from sayso.policy.sentences.words import Phrase, refusal, text_of, unplaced
+from sayso.policy.sentences.lexicon import Phrase, refusal, text_of, unplaced
+from sayso.policy.sentences.modifiers import Sentence
 
 # Each may use the ones below it.
 _PARTS = {

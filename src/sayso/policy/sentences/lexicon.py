@@ -1,15 +1,112 @@
-"""What each phrase means: the bundled vocabulary, and the names in the owner's policy."""
+"""Groups a sentence's words into phrases, and says what each means."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cache
 from importlib.resources import files
-from itertools import product
+from itertools import groupby, pairwise, product
+from typing import NamedTuple
 
 from ruamel.yaml import YAML
 
-from sayso.policy.sentences.words import Phrase, keys
+from sayso.errors import InputError
+from sayso.policy.sentences.times import read_moment
 from sayso.terms import DATA_TYPES, Json
+
+# Words and phrases, and the refusal that names them.
+
+EXAMPLE = "Let partners see my phone number for reservations for 24 hours"
+ASK_EXAMPLE = "Ask me before sharing my email with partners"
+UNASKED_EXAMPLE = "Share my email with partners without asking"
+
+_APOSTROPHES = str.maketrans(dict.fromkeys("‘’ʼ´", "'"))
+_WORD = re.compile(
+    r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d)?(?:Z|[+-]\d\d:\d\d)?)?(?!\w)"
+    r"|[^\W_]+n't\b|(?<=\w)'(?:s|m|re|d|ll|ve)\b"
+    r"|[^\W_]+(?:(?:[.@]|:(?=\d))[^\W_]+)*"
+    r"|(?P<silent>(?<=\w)[-_](?=\w)|['\"“”`])|\S",
+    re.IGNORECASE,
+)
+_SPELLED_OUT = {
+    "can't": "can not", "cant": "can not", "cannot": "can not", "won't": "will not", "wont": "will not",
+    "shan't": "shall not", "dont": "do not", "doesnt": "does not", "shouldnt": "should not",
+    "mustnt": "must not", "isnt": "is not", "arent": "are not", "its": "it s", "im": "i am", "'s": "s",
+    "'m": "am", "'re": "are", "'d": "would", "'ll": "will", "'ve": "have", "(": ",", ")": ",",
+}  # fmt: skip
+
+
+class Word(NamedTuple):
+    key: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Some words with one meaning. `kind` says which of the other fields count."""
+
+    kind: str
+    text: str = ""
+    data: tuple[str, ...] = ()
+    to: tuple[str, ...] = ()
+    purpose: tuple[str, ...] = ()
+    agent: tuple[str, ...] = ()
+    form: str | None = None
+    ban: tuple[str, ...] = ()
+    needs_only: bool = False
+    vague: bool = False
+    negative: bool = False
+    saved: bool | None = None
+    moment: datetime | None = None
+    parts: tuple["Phrase", ...] = ()
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text).translate(_APOSTROPHES)
+
+
+def split(text: str) -> list[Word]:
+    """The words of a tidied text. Every other mark is a word too, so that none is skipped unseen."""
+    words = []
+    for match in _WORD.finditer(text):
+        if not match["silent"]:
+            key = match[0].casefold()
+            spelled = _SPELLED_OUT.get(key) or (f"{key[:-3]} not" if key.endswith("n't") else key)
+            words += [Word(part, *match.span()) for part in spelled.split()]
+    return words
+
+
+def keys(text: str) -> tuple[str, ...]:
+    return tuple(word.key for word in split(tidy(text)))
+
+
+def text_of(phrases: Iterable[Phrase]) -> str:
+    # Both halves of "don't" have the whole word as their text.
+    return " ".join(text for text, _ in groupby(phrase.text for phrase in phrases)).replace(" ,", ",")
+
+
+def quoted(phrases: Iterable[Phrase]) -> str:
+    return ", ".join(f'"{_printable(phrase.text)}"' for phrase in phrases)
+
+
+def refusal(cause: str, example: str = EXAMPLE) -> InputError:
+    return InputError(f'{cause} A wording that works: "{example}".')
+
+
+def unplaced(phrases: Iterable[Phrase], why: str = "", example: str = EXAMPLE) -> InputError:
+    return refusal(f"Could not place {quoted(phrases)}{f': {why}' if why else ''}.", example)
+
+
+def _printable(text: str) -> str:
+    """An error holds no private value, and nothing that a terminal would obey."""
+    text = re.sub(r"\S+@\S+|(?<![\d-])(?!\d{4}-\d\d-\d\d\b)\d(?:[ ().-]*\d){6,}", "…", " ".join(text.split()))
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+# What each phrase means: the bundled vocabulary, and the names in the owner's policy.
 
 Lexicon = dict[tuple[str, ...], Phrase]
 
@@ -103,3 +200,95 @@ def _listed(value: str | list[str] | None) -> tuple[str, ...]:
 @cache
 def _table() -> Json:
     return YAML(typ="safe").load((files("sayso.policy.sentences") / "vocabulary.yaml").read_text("utf-8"))
+
+
+# Groups a sentence's words into phrases, and refuses those that mean nothing here.
+
+_LONGEST = 12
+_BEFORE_A_NAME = (
+    "TO",
+    "FROM",
+    "LET",
+    "BLOCK",
+    "GIVE",
+    "FOR",
+    "BY",
+    "EXCEPT",
+    "ONLY",
+    "AND",
+    "BEFORE",
+    "KEEP",
+)
+
+
+def scan(sentence: str, names: Lexicon, now: datetime) -> list[Phrase]:
+    text = tidy(sentence)
+    words = split(text)
+    keys = tuple(word.key for word in words)
+    spans: list[tuple[Phrase, int, int]] = []
+    at = 0
+    while at < len(words):
+        length, meaning = _meaning(keys[at : at + _LONGEST], names, now, spans[-1][0].kind if spans else "")
+        spans.append((meaning, words[at].start, words[at + length - 1].end))
+        at += length
+
+    phrases = []
+    for unknown, group in groupby(spans, key=lambda span: span[0].kind == "UNKNOWN"):
+        run = list(group)
+        for meaning, start, end in [(run[0][0], run[0][1], run[-1][2])] if unknown else run:
+            phrases.append(replace(meaning, text=text[start:end]))
+    while phrases and phrases[-1].kind in ("STOP", "FILLER", "COMMA"):
+        phrases.pop()
+    _check(phrases)
+    for first, second in pairwise(phrases):
+        if first.kind == "NOT" and second.text.lower() == "always":
+            raise unplaced([first, second], "a rule cannot hold only sometimes")
+    return [phrase for phrase in phrases if phrase.kind != "FILLER"]
+
+
+def _meaning(keys: tuple[str, ...], names: Lexicon, now: datetime, after: str) -> tuple[int, Phrase]:
+    if found := read_moment(keys, now):
+        return found[0], Phrase("TIME", moment=found[1])
+    for length in range(len(keys), 0, -1):
+        own, common = names.get(keys[:length]), vocabulary().get(keys[:length])
+        if own and (not common or _name_wins(own, common, after)):
+            return length, own
+        if common:
+            return length, common
+    return 1, Phrase("UNKNOWN")
+
+
+def _name_wins(own: Phrase, common: Phrase, after: str) -> bool:
+    """A server may be called `email`, and "my email" is still data."""
+    if own.kind == common.kind or (own.kind == "AMBIGUOUS" and common.kind == "PARTY"):
+        return True
+    return own.kind == "PARTY" and common.kind in ("DATA", "PURPOSE") and after in ("TO", "FROM", "LET", "")
+
+
+def _check(phrases: list[Phrase]) -> None:
+    if not phrases:
+        raise refusal("The sentence is empty.")
+    for at, phrase in enumerate(phrases):
+        if phrase.kind == "STOP":
+            rest = Phrase("", text_of(phrases[at + 1 :]))
+            raise unplaced([rest], "one sentence makes one rule, so add each sentence on its own")
+        if phrase.kind == "AMBIGUOUS":
+            why = 'it names more than one thing; use the id, after "agent" or "recipient" if need be'
+            raise unplaced([phrase], why)
+    if any(phrase.kind == "UNKNOWN" for phrase in phrases):
+        raise _unknown_words(phrases)
+
+
+def _unknown_words(phrases: list[Phrase]) -> InputError:
+    unknown = [(at, phrase) for at, phrase in enumerate(phrases) if phrase.kind == "UNKNOWN"]
+    cause = f"Could not place {quoted(phrase for _, phrase in unknown)}."
+    kinds = ["", *(phrase.kind for phrase in phrases)]
+    if any(p.kind == "WHEN" or p.text.lower().startswith("unless") for p in phrases[: unknown[0][0]]):
+        cause += " A rule can depend on data, recipient, purpose and agent, and can end; on nothing else."
+    if any(p.text[0].isupper() or not at or kinds[at] in _BEFORE_A_NAME for at, p in unknown) or any(
+        kinds[at] == "ARTICLE" and kinds[at - 1] in ("TO", "FROM", "LET") for at, _ in unknown
+    ):
+        cause += " If that is a company or a server, name it under `upstreams:` or `recipients:` first."
+    if any(kinds[at] == "ARTICLE" and phrases[at - 1].text.lower() == "my" for at, _ in unknown):
+        cause += " If that is a kind of data, add it under `data_types:` first."
+    return refusal(cause)

@@ -1,0 +1,224 @@
+"""The steps of `sayso adopt` that talk to the owner: its report, its questions, and hooks."""
+
+import glob
+import json
+import re
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import typer
+
+from sayso.adapters.policy_file import PolicySource, line_of
+from sayso.cli.common import inert, open_firewall, open_store
+from sayso.errors import InputError
+from sayso.home import Home
+from sayso.owner.adopt import hooks
+from sayso.owner.adopt.clients import Client, client_named, clients
+from sayso.owner.adopt.documents import ABSENT, Place, differences
+from sayso.owner.adopt.hooks import HookFile
+from sayso.owner.adopt.plan import Adoption, Edit
+from sayso.owner.adopt.trials import Trial, scratch_store, store_as_it_is, try_out
+from sayso.policy.model import PolicyFile, Upstream
+from sayso.policy.policy import Policy
+from sayso.policy.tools import describe
+from sayso.policy.validate import suggestion
+from sayso.store import ledger
+from sayso.store.keys import master_key
+from sayso.terms import Capability, Json, JsonObject, SavedItem, Tier
+from sayso.tokens import saved_token
+
+# A variable stays as it was written, and its default may be a secret.
+_DEFAULT = re.compile(r"(?<=\w:-)[^}$]+(?=\})")
+
+
+def show(plan: Adoption, policy: Path) -> None:
+    blocks = [list(_config(edit)) for edit in plan.edits]
+    if plan.upstreams or plan.tools:
+        sections = {"upstreams": plan.upstreams, "tools": plan.tools}
+        lines = [f"  + {name}: {line_of(entry)}" for name, entries in sections.items() for entry in entries]
+        blocks.append([str(policy), *lines])
+    if plan.secrets.new:
+        blocks.append(["The vault", *(f"  + {saved_token(item.key)}" for item in plan.secrets.new)])
+    if any(edit.changes for edit in plan.edits):
+        blocks += [[f"Note: {note}"] for note in _notes(plan)]
+    for block in blocks:
+        print(inert(_DEFAULT.sub("…", "\n".join(block))), end="\n\n")
+
+
+def show_defaults(plan: Adoption, policy: Path) -> None:
+    if unknown := ", ".join(upstream["id"] for upstream in plan.without_profile()):
+        print(
+            f"With no terminal to ask on, these are partners, with no tool marked read-only: {unknown}. "
+            f"You can change that in {policy}.\n"
+        )
+    if browsers := ", ".join(upstream["id"] for upstream in plan.browsers()):
+        print(f"You are asked about each new host that these open: {browsers}. `browse: true` asks less.\n")
+
+
+def _config(edit: Edit) -> Iterator[str]:
+    yield str(edit.document.path)
+    for place, new in edit.changes.items():
+        yield from _change(place, edit.document.at(place), new)
+    for entry, reason in edit.left:
+        yield f"  ! {entry.label} is not adopted: {reason}."
+    if edit.behind:
+        yield f"  Behind Sayso already: {edit.behind}."
+    if not (edit.changes or edit.left or edit.behind):
+        yield "  It lists no servers."
+
+
+def _change(place: Place, old: Json, new: Json) -> Iterator[str]:
+    yield f"  {'-' if new is ABSENT else '+' if old is ABSENT else '~'} {' > '.join(place)}"
+    for inner, before, after in differences(old, new) if new is not ABSENT else ():
+        key = ".".join(inner)
+        if after is ABSENT:
+            yield f"      - {key}"
+        else:
+            yield f"      {'+' if before is ABSENT else '~'} {key}: {json.dumps(after, ensure_ascii=False)}"
+
+
+def _notes(plan: Adoption) -> Iterator[str]:
+    if master_key.from_environment():
+        yield (
+            f"the master key is in {master_key.VARIABLE}, which is never written to a config. "
+            f"{plan.client.title} must be started with it, or the key put in master.key in Sayso's home."
+        )
+    if plan.merges:
+        served = ", ".join([*plan.policy.upstreams, *(upstream["id"] for upstream in plan.upstreams)])
+        yield (
+            f"the merged entry serves every upstream of the policy ({served}). Tools are named server_tool "
+            "there, so the client's saved permissions no longer apply."
+        )
+    for edit in plan.edits:
+        if edit.changes and plan.client.project_of(edit.document.path):
+            yield f"{edit.document.path} will name paths on this machine. Mind that if others share the file."
+
+
+# What `sayso adopt` asks about new upstreams. The answers go into the plan.
+
+_TIERS = (Tier.PARTNER, Tier.SELF, Tier.PUBLIC_SECTOR, Tier.OPEN_DATA)
+
+
+def ask(plan: Adoption, saved: Iterable[SavedItem]) -> None:
+    for upstream in plan.browsers():
+        question = f"May {upstream['id']} follow links from results to public pages without asking you?"
+        if typer.confirm(question, default=False):
+            upstream["browse"] = True
+    unknown = plan.without_profile()
+    for upstream in unknown:
+        print(f"Sayso has no profile for {upstream['id']}.")
+        upstream["tier"] = _tier()
+    startable = [Upstream(**u) for u in unknown if u["id"] not in plan.started_by_client]
+    trials = _trials(startable, [*saved, *plan.secrets.new]) if startable else {}
+    for upstream in unknown:
+        server, trial = upstream["id"], trials.get(upstream["id"])
+        if trial is None or trial.fault:
+            cause = trial.fault if trial else f"only {plan.client.title} can start it"
+            print(inert(f"The tools of {server} cannot be listed now: {cause}."))
+            names = _words("Names of its tools that only read, if you know any")
+        else:
+            names = _read_only(Upstream(**upstream), trial.tools)
+        plan.tools += [{"match": f"{server}.{glob.escape(name)}", "capabilities": ["read"]} for name in names]
+
+
+def _trials(upstreams: list[Upstream], saved: list[SavedItem]) -> dict[str, Trial]:
+    print(f"\nStarting {', '.join(upstream.id for upstream in upstreams)} for the list of tools…")
+    # The owner may yet break off, so the secrets are not in the real vault until the end.
+    with scratch_store() as store:
+        with store.database.write() as connection:
+            for item in saved:
+                store.vault.save(connection, item, time.time())
+        return try_out(upstreams, store)
+
+
+def _tier() -> str:
+    while True:
+        said = typer.prompt(
+            "  Its tier: self if it keeps your data on your own machines, else partner", default="partner"
+        )
+        if (tier := str(said).strip().lower()) in _TIERS:
+            return tier
+        print(f"  {suggestion(tier, _TIERS)}")
+
+
+def _read_only(upstream: Upstream, tools: dict[str, JsonObject]) -> list[str]:
+    """Those that the owner picks among the tools that do not count as reads already."""
+    policy = Policy(PolicyFile(upstreams=[upstream]))
+    kinds = {name: describe(policy, upstream.id, tool).capability for name, tool in tools.items()}
+    if reads := [name for name, kind in kinds.items() if kind is Capability.READ]:
+        print(inert(f"These tools of {upstream.id} count as reads: {', '.join(reads)}."))
+    others = {str(n): name for n, name in enumerate((name for name in kinds if name not in reads), 1)}
+    if not others:
+        return []
+    print(f"These tools of {upstream.id} count as doing more:")
+    for number, name in others.items():
+        print(inert(f"  {number:>3}. {name} ({kinds[name]})"))
+    while True:
+        words = _words("Which of them only read? Numbers or names")
+        names = [others.get(word, word) for word in words]
+        if all(name in kinds for name in names):
+            return list(dict.fromkeys(names))
+        print(f"  Give numbers from 1 to {len(others)}, or names from the list.")
+
+
+def _words(question: str) -> list[str]:
+    said = str(typer.prompt(f"  {question}", default="none"))
+    return [word for word in said.replace(",", " ").split() if word.lower() != "none"]
+
+
+# `sayso adopt --hooks`.
+
+
+def chosen(name: str | None) -> list[Client]:
+    """The client that is named, else those with hooks that are on this machine."""
+    if name is not None:
+        return [client_named(name)]
+    if found := [c for c in clients().values() if c.hooks and c.hooks.paths()[0].parent.is_dir()]:
+        return found
+    raise InputError("Neither Claude Code nor Cursor was found here. Name one with --client.")
+
+
+def install(client: Client, path: Path | None, config: Path | None, *, dry_run: bool) -> None:
+    home = Home.locate()
+    policies = PolicySource(config or home.policy, required=config is not None)
+    command = hooks.command_for(client, None if policies.path == home.policy.resolve() else policies.path)
+    file = HookFile.read(client, path)
+    changes = file.changes(command)
+    file.document.edited(changes)  # a dry run should meet the same faults
+    print(inert(str(file.document.path)))
+    if not changes:
+        print("  Sayso's hooks are there already. Nothing to change.")
+        return
+    for place in changes:
+        mark = "~" if place[-1] in file.ours() else "+"
+        runs = f": {command}" if place[-1] in file.facts.events else ""
+        print(inert(f"  {mark} {' > '.join(place)}{runs}"))
+    if master_key.from_environment():
+        print(
+            f"Note: {client.title} must be started with {master_key.VARIABLE}, which is never written there."
+        )
+    if dry_run:
+        print("Nothing was changed, as this is a dry run.")
+        return
+    with open_firewall(policies) as firewall:
+        hooks.install(firewall.store, file, changes)
+        firewall.record({"kind": "system", "event": "hooks adopted", "agent": client.name})
+    undo = f"sayso adopt --client {client.name} --hooks --undo"
+    print(f"Done. Restart {client.title}, and run `sayso serve` to keep hooks quick. `{undo}` takes it back.")
+
+
+def undo(client: Client, path: Path | None, *, dry_run: bool) -> bool:
+    """Whether there was anything to take back."""
+    with store_as_it_is(Home.locate()) as store:
+        adopted = hooks.backups_of(store, client).paths()
+    paths = [each for each in adopted if path is None or each == path.resolve()]
+    for file in (HookFile.read(client, each) for each in paths):
+        if not dry_run:
+            with open_store() as store:
+                hooks.remove(store, file)
+                with store.database.write() as connection:
+                    entry = {"kind": "system", "event": "hooks undone", "agent": client.name}
+                    ledger.append(connection, time.time(), entry)
+        print(inert(f"{file.document.path}: {'would take' if dry_run else 'took'} Sayso's hooks out."))
+    return bool(paths)

@@ -1,1 +1,0 @@
-"""`sayso demo`: sample servers, and a walk through the real proxy in front of them."""

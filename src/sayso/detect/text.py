@@ -1,0 +1,289 @@
+"""Helpers for reading text: its unescaped and folded views, the words around a match, and word lists."""
+
+import html
+import re
+import tomllib
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+_INVISIBLE = "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
+_INVISIBLE += "\U000e0000-\U000e007f"
+_INVISIBLE_RUN = re.compile(f"[{_INVISIBLE}]+")
+_CODE = (
+    r"u[dD][89abAB][0-9a-fA-F]{2}\\{1,8}u[dD][c-fC-F][0-9a-fA-F]{2}"
+    r"|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}"
+)
+_ONE_LEVEL = re.compile(rf"\\(?:{_CODE}|[nrtbf\"'/\\])")
+_PERCENT = r"%(?:[0-7][0-9a-f]|[cd][0-9a-f]%[89ab][0-9a-f]|e[0-9a-f](?:%[89ab][0-9a-f]){2})"
+_TWICE = r"25(?:[cd][0-9a-f]|e[0-9a-f]%25[89ab][0-9a-f])%25[89ab][0-9a-f]"
+# A run of backslashes is one escape however long, so JSON inside JSON needs no second pass.
+_EVERY_LEVEL = re.compile(
+    rf"\\\\*+(?:{_CODE}|[nrtbf\"'/])?|%(?i:{_TWICE}|(?:25)?{_PERCENT[1:]})"
+    r"|&(?:#\d{2,6}|#[xX][0-9a-fA-F]{2,5}|amp|lt|gt|quot|apos|nbsp|shy|szlig"
+    r"|[A-Za-z](?:acute|grave|uml|circ|tilde|cedil|ring|slash));"
+)
+_WITH_INVISIBLE = re.compile(f"{_EVERY_LEVEL.pattern}|{_INVISIBLE_RUN.pattern}")
+_SLICE = 256
+_WIDE = re.compile(r"(?:\0[^\0]){5}")
+_WIDENING = re.compile("\0+|\ufffd{2}")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "": "\\"}
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Letters that Unicode does not decompose into a base letter and an accent.
+_BASE_LETTERS = dict(zip("ßøØłŁđĐðÐþÞæÆœŒıħς", "soOlLdDdDtTaAoOihσ", strict=True))
+_FOLD_ASCII = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
+
+
+class TextView:
+    """A text with some of its pieces rewritten, and the way back to the source's offsets."""
+
+    def __init__(self, source: str, pieces: Iterable[re.Match[str]], rewrite: Callable[[str], str]) -> None:
+        self._starts: list[int] = []
+        self._edits: list[tuple[int, int, int]] = []  # end in the view, start and end in the source
+        parts: list[str] = []
+        done = length = 0
+        for match in pieces:
+            start, end = match.span()
+            new = rewrite(match[0])
+            length += start - done
+            self._starts.append(length)
+            length += len(new)
+            self._edits.append((length, start, end))
+            parts += (source[done:start], new)
+            done = end
+        self.text = "".join(parts) + source[done:]
+
+    def source_span(self, start: int, end: int) -> tuple[int, int]:
+        """The source of `text[start:end]`. It never holds a part of an escape without the rest."""
+        return self._source(start)[0], self._source(end - 1)[1]
+
+    def _source(self, offset: int) -> tuple[int, int]:
+        index = bisect_right(self._starts, offset) - 1
+        if index < 0:
+            return offset, offset + 1
+        view_end, start, end = self._edits[index]
+        if offset < view_end:
+            return start, end
+        return end + offset - view_end, end + offset - view_end + 1
+
+
+@lru_cache(maxsize=2048)
+def _undo(escape: str) -> str:
+    if escape[0] == "%":
+        digits = escape.replace("%25", "") if len(escape) > 3 and escape[1:3] == "25" else escape
+        return bytes.fromhex(digits.replace("%", "")).decode("utf-8", "replace")
+    if escape[0] == "&":
+        return html.unescape(escape)
+    body = escape.lstrip("\\")
+    if len(body) <= 1:
+        return _CONTROLS.get(body, body)
+    if "\\" in body:
+        return bytes.fromhex(body[1:5] + body[-4:]).decode("utf-16-be")
+    return chr(int(body[1:], 16))
+
+
+def _undo_or_drop(piece: str) -> str:
+    if piece[0] == "\\" and len(piece) > 32:  # keep long runs out of the cache
+        piece = piece[-32:] if piece.count("u") < 2 else "\\" + piece.lstrip("\\")
+    plain = _undo(piece) if piece[0] in "\\%&" else piece
+    return plain if plain.isascii() else _INVISIBLE_RUN.sub("", plain)
+
+
+def unescaped(literal: str) -> TextView:
+    """The inside of a string literal, with one level of backslash escapes undone."""
+    return TextView(literal, _ONE_LEVEL.finditer(literal), _undo)
+
+
+def plain_view(text: str) -> TextView | None:
+    """The text as a person would read it: no escapes, no invisible characters. None if it has neither."""
+    if not text.isascii() and any(_INVISIBLE_RUN.search(s) for s in _slices(text) if not s.isascii()):
+        return TextView(text, _WITH_INVISIBLE.finditer(text), _undo_or_drop)
+    if "\\" in text or "%" in text or "&" in text:
+        return TextView(text, matches_at(_EVERY_LEVEL, text, "\\%&"), _undo_or_drop)
+    return None
+
+
+def narrow_view(text: str) -> TextView | None:
+    """UTF-16 that a server read as UTF-8, without its NULs and its spoilt BOM. A model reads past them."""
+    return (
+        TextView(text, _WIDENING.finditer(text), lambda _: "")
+        if "\0" in text and _WIDE.search(text)
+        else None
+    )
+
+
+def plain(text: str) -> str:
+    view = plain_view(text)
+    return text if view is None else view.text
+
+
+def _base(char: str) -> str:
+    base = unicodedata.normalize("NFKD", char)[0] if not "\uac00" <= char <= "\ud7a3" else char
+    return _BASE_LETTERS.get(base, base)
+
+
+@lru_cache(maxsize=8192)
+def _shadow_char(char: str) -> str:
+    category = unicodedata.category(char)
+    if category == "Nd":
+        return str(unicodedata.digit(char))
+    if category == "Pd" or char == "\u2212":
+        return "-"
+    if char in "‘’":
+        return "'"
+    if category == "Mn" and char < "\u0370":
+        return "x"
+    base = _base(char)
+    if base.isascii() and category[0] != "N" and category != "So":
+        return base
+    if category in ("Lu", "Ll"):
+        # Greek and Cyrillic letters keep their case and, through their names, some of their identity.
+        initial = unicodedata.name(base, "X").rpartition(" ")[2][0]
+        return initial if category == "Lu" else initial.lower()
+    # Scripts without spaces must not run into a value that is written next to them.
+    return "\x7f"
+
+
+def shadow_of(text: str) -> str:
+    """ASCII of the same length: accents dropped, and digits, spaces and dashes made plain."""
+    return _beyond_ascii(text, _shadow_char)
+
+
+@lru_cache(maxsize=8192)
+def _fold_char(char: str) -> str:
+    if char.isdecimal():
+        return str(unicodedata.digit(char))
+    base = _base(char.lower()[0]).lower()[0]
+    return base if char.isalnum() and base.isalnum() else " "
+
+
+def fold(text: str) -> str:
+    """The same length in lower case without accents, with a space for all that is not a letter or digit."""
+    return _beyond_ascii(text, _fold_char).translate(_FOLD_ASCII)
+
+
+def _beyond_ascii(text: str, rewrite: Callable[[str], str]) -> str:
+    def of_run(run: re.Match[str]) -> str:
+        return "".join(map(rewrite, run[0]))
+
+    if text.isascii():
+        return text
+    return "".join([piece if piece.isascii() else _NOT_ASCII.sub(of_run, piece) for piece in _slices(text)])
+
+
+def _slices(text: str) -> list[str]:
+    """A slice knows whether it is ASCII, which a pattern takes ten times as long to find out."""
+    return [text[at : at + _SLICE] for at in range(0, len(text), _SLICE)]
+
+
+def matches_at(pattern: re.Pattern[str], text: str, marks: str) -> Iterator[re.Match[str]]:
+    """As `finditer`, and much quicker, for a pattern that begins with one of a few rare characters."""
+    ahead = [at for mark in marks if (at := text.find(mark)) >= 0]
+    while ahead:
+        end = min(ahead) + 1
+        if match := pattern.match(text, end - 1):
+            yield match
+            end = match.end()
+        ahead = [new for at in ahead if (new := at if at >= end else text.find(text[at], end)) >= 0]
+
+
+def line_start(text: str, offset: int, reach: int) -> int:
+    """Where the line holding `offset` starts, looking back no further than `reach`."""
+    floor = max(0, offset - reach)
+    return max(floor, text.rfind("\n", floor, offset) + 1)
+
+
+def line_end(text: str, offset: int, reach: int) -> int:
+    """Where the line holding `offset` ends, looking ahead no further than `reach`."""
+    end = text.find("\n", offset, offset + reach)
+    return min(len(text), offset + reach) if end < 0 else end
+
+
+# The bundled tables of facts, and the everyday words among them.
+
+_SMALL_NUMBER = re.compile(r"[-+]?(?:\d{1,5}|\d{1,3}[.,]\d{1,2})")
+_INFLECTIONS = (
+    ("s", ""),
+    ("es", ""),
+    ("ies", "y"),
+    ("ed", ""),
+    ("ed", "e"),
+    ("ing", ""),
+    ("ing", "e"),
+    ("ly", ""),
+)
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath("data").joinpath(name).read_text(encoding="utf-8")
+
+
+@cache
+def table(name: str) -> dict[str, Any]:
+    """The contents of data/NAME.toml."""
+    return tomllib.loads(_read(f"{name}.toml"))
+
+
+@cache
+def word_list(name: str) -> frozenset[str]:
+    """The words of data/NAME.txt, where a line that starts with # is a comment."""
+    lines = _read(f"{name}.txt").splitlines()
+    return frozenset(word for line in lines if not line.startswith("#") for word in line.split())
+
+
+def is_ordinary(word: str) -> bool:
+    """Whether a lower-case word is in the everyday list, in any of its regular forms."""
+    words = word_list("everyday")
+    if word in words:
+        return True
+    for ending, stem_ending in _INFLECTIONS:
+        if (
+            word.endswith(ending)
+            and len(word) > len(ending) + 2
+            and word[: -len(ending)] + stem_ending in words
+        ):
+            return True
+    return False
+
+
+def is_everyday(value: str) -> bool:
+    """Whether a value is so short or common that masking it everywhere would wreck ordinary text."""
+    word = value.strip().casefold()
+    if len(word) <= 3 or _SMALL_NUMBER.fullmatch(word) or len(set(word)) == 1:
+        return True
+    return is_ordinary(word) or word in word_list("everyday_values")
+
+
+# What stands just before and after a match.
+
+_REACH = 60
+# A number after one of these words is that thing's number, whatever its digits add up to.
+_OTHER_NUMBER = re.compile(
+    r"(?:\b|_)(?:ids?|uid|order|invoice|ticket|ref|reference|tracking"
+    r"|serial|sku|isbn|version|build|commit|seed|ts"
+    r"|time|timestamp|size|bytes|error|code|port|pid|issue|case"
+    r"|transaction|trace|span|nonce|inode|offset|rfc)"
+    r"(?: number| no\.?)?(?: is)?[\s\"':=#]{0,6}$"
+)
+
+
+def before(shadow: str, start: int, reach: int = _REACH) -> str:
+    return shadow[max(0, start - reach) : start].lower()
+
+
+def is_other_number(shadow: str, start: int) -> bool:
+    lead = shadow[max(0, start - 30) : start]
+    return _OTHER_NUMBER.search(lead.replace("Id", "_id").lower()) is not None
+
+
+def stands_alone(shadow: str, start: int, end: int) -> bool:
+    """False for a part of something longer: an id, a decimal, a version or a path."""
+    left, right = shadow[max(0, start - 2) : start].rjust(2), shadow[end : end + 2].ljust(2)
+    if left[1].isalnum() or right[0].isalnum() or "_" in (left[1], right[0]):
+        return False
+    if (left[1] == "-" and left[0].isalnum()) or (left[1] == "." and left[0].isdigit()):
+        return False
+    return not (right[0] in "-." and right[1].isdigit())

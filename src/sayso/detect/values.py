@@ -1,0 +1,271 @@
+"""Turns a field into a finding, if its value has the shape that its key promises."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from sayso.detect.findings import Finding
+from sayso.detect.keys import KeyedValue, Keys, Style, key_words, singular, words_of
+from sayso.detect.literals import Literals
+from sayso.detect.passwords import is_placeholder, secret_offset
+from sayso.detect.people import (
+    could_be_name,
+    is_clearly_name,
+    is_known_name,
+    is_likely_name,
+    is_named_person,
+    is_personal_record,
+    without_number,
+)
+from sayso.detect.text import fold, is_ordinary, shadow_of, table
+
+# The health lexicon.
+
+# Chapter F of ICD-10 holds the mental and behavioural disorders.
+_MENTAL_CODE = re.compile(r"\bF\d\d(?:\.\d{1,2})?\b")
+
+
+@cache
+def _terms(*groups: str) -> Literals:
+    return Literals([fold(term) for group in groups for term in table("health")[group].split()])
+
+
+def _whole_words(terms: Literals, folded: str) -> Iterator[tuple[int, int]]:
+    for _, start, end in terms.find(folded):
+        if not folded[start - 1 : start].strip() and not folded[end : end + 1].strip():
+            yield start, end
+
+
+def is_mental(value: str) -> bool:
+    return any(_whole_words(_terms("mental", "mental_under_key"), fold(value))) or bool(
+        _MENTAL_CODE.search(value)
+    )
+
+
+def is_medical(value: str) -> bool:
+    return any(_whole_words(_terms("mental", "other"), fold(value)))
+
+
+def find_health(shadow: str) -> Iterator[Finding]:
+    """Health words in prose. They suggest a topic; they are not a fact about anyone."""
+    for start, end in _whole_words(_terms("mental", "other"), fold(shadow)):
+        attribute = shadow[start - 1 : start] == "." and shadow[start - 2 : start - 1].isalpha()
+        if not attribute and "_" not in shadow[max(0, start - 1) : end + 1]:
+            yield Finding("inferred.health", start, end, "HEALTH", "lexicon")
+
+
+# Turns a field into a finding, if its value has the shape that its key promises.
+
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
+DATE = (
+    r"(?:\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}(?:[T ]\d\d:[\d:.]{2,12}(?:Z|[-+][\d:]{2,5})?)?"
+    r"|\d{1,2}(?:st|nd|rd|th|\.)?(?: of| de)?[ -]?[A-Za-z]{3,10}\.?(?:,| de)?[ -]?\d{2,4}"
+    rf"|{_MONTH} \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}})"
+)
+_PHONE = r"[+(]{0,2}\d[\d ().\-/]{3,24}\d(?: ?(?i:x|ext\.?|extension|#) ?\d{1,6})?"
+# Shapes that are found at the start of a value, with the fewest digits that each must have.
+_NUMERIC = {
+    "phone": (re.compile(_PHONE + r"(?:-[A-Z]{3,7})?"), 6),
+    "loose_phone": (re.compile(r"(?=\+|\d+[ ()-]|\(|\d{10}$)" + _PHONE), 7),
+    "id": (
+        re.compile(
+            r"[A-Za-z]{0,6}[ -]?\d[\dA-Za-z]*+(?:[ ./-](?:[A-Za-z]{0,4}\d[\dA-Za-z]*+|[A-Z]{1,6}\b))*+"
+        ),
+        4,
+    ),
+    "pan": (re.compile(r"[A-Za-z]{5}\d{4}[A-Za-z]|\d(?:[ -]?\d){11,18}"), 4),
+    "card": (re.compile(r"\d(?:[ .-]?\d){11,18}"), 12),
+    "card_code": (re.compile(r"\d{3,4}\b"), 3),
+    "date": (re.compile(DATE + r"|\d{4}, \d\d?, \d\d?|\d{4}\x7f ?\d\d?\x7f ?\d\d?\x7f|-?\d{5,13}"), 3),
+}
+_NOT_A_NUMBER = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?|\d+\.\d{1,2}|0x.*|\d{1,2}\.\d{1,2}\.\d{1,2}")
+_EMAIL = re.compile(r"[^\s@<>,;:\"(){}\[\]]{1,64}@[\w.-]{0,252}\w")
+_NAME_END = re.compile(r" *(?:[<(;|\t]|, [a-z\d]|  | - |$)")
+_INLINE_NAME = re.compile(r"[A-Z][\w'-]*+(?:\.?(?: (?:van|von|de|da|der|del|la))* [A-Z][\w'-]*+){0,3}")
+_MACHINE = re.compile(r"://|@|[={}\[\]<>_*`$%]|\w\(|0x[0-9a-fA-F]|\d\.\d+\.\d|:\w|^[/.~]")
+_NOTHING = re.compile(r"(?i)no|yes|nka|nkda|no known [a-z ]+|none [a-z]+|string|str|text|varchar.*|\d{1,2}")
+_DECORATION = re.compile(r"\x1b\[[\d;]{0,20}m|</?[a-z]{1,6} ?/?>|&#?\w{2,6};|[^\w -~]")
+_NAME_PARTS = frozenset({"first", "last", "given", "family"})
+_LONGEST_VALUE = 2000
+
+
+def judge(field: KeyedValue, keys: Keys, source: str) -> Finding | None:
+    """The finding for a field of `source`, if there is one."""
+    meaning, value = field.meaning, field.value
+    data_type, kind = meaning.type, meaning.kind
+    if not value.text:
+        return None
+    first, last = 0, len(value.text)
+    if data_type == "secret.credential" and meaning.shape != "any":
+        offset = secret_offset(field)
+        if offset is None:
+            return None
+        first = offset
+    else:
+        last = 0 if is_placeholder(value.text) else _length(field, keys)
+        if not last:
+            return None
+        if data_type.startswith("health.") and meaning.shape != "any" and is_mental(value.text):
+            data_type = "health.mental"
+        if meaning.shape == "pan" and value.text[0].isdigit():
+            data_type, kind = "financial.card", "CARD"
+    start, end, text = value.start, value.end, value.text[first:last]
+    # Offsets into the unescaped value hold in the source only as far as no escape comes before them.
+    if source.startswith(value.text[:first], start):
+        start += first
+    if last < len(value.text) and source.startswith(value.text[:last], value.start):
+        end = value.start + last
+    elif last < len(value.text):
+        return (
+            None if meaning.shape == "role" else Finding(data_type, start, end, kind, "key", None, value.text)
+        )
+    return Finding(data_type, start, end, kind, "key", None, None if source[start:end] == text else text)
+
+
+def _length(field: KeyedValue, keys: Keys) -> int:
+    """How much of the value, from its start, is private."""
+    value, shape = field.value.text, field.meaning.shape
+    if shape == "any":
+        return len(value)
+    if len(value) > _LONGEST_VALUE:
+        return len(value) if shape == "words" and field.style is Style.LITERAL else 0
+    if shape in _NUMERIC:
+        return _numeric_length(field)
+    if shape == "email":
+        match = _EMAIL.fullmatch(value)
+        return len(value) if match and not value.startswith(("git@", "%", "$")) else 0
+    if _NOTHING.fullmatch(value) or _is_caption(value, keys):
+        return 0
+    if field.meaning.type == "identity.name":
+        return _name_length(field, keys) or _decorated_name_length(field, keys)
+    if shape in ("street", "address"):
+        return len(value) if _is_address(field, keys) else 0
+    if shape == "medical":
+        found = is_medical(value) or (not _MACHINE.search(value) and _is_patient(field, keys))
+    else:
+        found = any(map(str.isalpha, value)) and not value.startswith(("http", "{", "["))
+    return len(value) if found else 0
+
+
+def _is_caption(value: str, keys: Keys) -> bool:
+    """A column's own name, as in `"first_name": "First name"`."""
+    meaning = keys.meaning(value) if len(value) <= 30 else None
+    if meaning is None or any(map(str.isdigit, value)):
+        return False
+    return meaning.qualifier in ("", "your", "the") and meaning.shape not in (
+        "short_password",
+        "opaque",
+        "pan",
+        "pin",
+    )
+
+
+def _numeric_length(field: KeyedValue) -> int:
+    pattern, fewest_digits = _NUMERIC[field.meaning.shape]
+    value = shadow_of(field.value.text)
+    match = pattern.match(value)
+    if match is None or sum(map(str.isdigit, match[0])) < fewest_digits:
+        return 0
+    if field.meaning.shape != "date" and _NOT_A_NUMBER.fullmatch(value):
+        return 0
+    rest = value[match.end() : match.end() + 1]
+    if rest.isalnum() or rest == "_":
+        return 0
+    # A cell may hold a second number or a remark, which is as private as the first.
+    return len(value) if field.style is Style.LITERAL and len(value) <= 60 else match.end()
+
+
+def _name_length(field: KeyedValue, keys: Keys) -> int:
+    value, shape, qualifier = field.value.text, field.meaning.shape, field.meaning.qualifier
+    if field.style is Style.INLINE:
+        match = _INLINE_NAME.match(shadow_of(value))
+        value = value[: match.end()] if match else ""
+    elif field.style is Style.LINE or "<" in value or shape == "role":
+        end = _NAME_END.search(value)
+        value = value[: end.start()] if end else value
+    if shape == "name":
+        # In code, `fullname` is a module's and `fname` a file's.
+        of_code = (
+            field.key.lower().endswith(("fullname", "fname", ".name"))
+            and value.islower()
+            and " " not in value
+        )
+        found = could_be_name(without_number(value)) and not _is_sentence(value) and not of_code
+    elif shape == "role":
+        found = is_likely_name(value)
+    elif shape == "name_part":
+        found = not qualifier and _is_name_part(value, field, keys)
+    elif singular(qualifier) in key_words("people"):
+        # A client or a manager is as often a program.
+        doubtful = qualifier in ("client", "manager", "member", "owner", "user", "sender", "tenant", "lead")
+        found = is_likely_name(value) if doubtful else could_be_name(value) and not _is_sentence(value)
+    elif qualifier in ("", "my", "your", "his", "her"):
+        found = not _is_sentence(value) and is_named_person(value, field.record, keys)
+    else:
+        found = qualifier not in key_words("things") and " " in field.key and is_clearly_name(value)
+    return len(value) if found else 0
+
+
+def _decorated_name_length(field: KeyedValue, keys: Keys) -> int:
+    """In a person's record, a name is still one with markup, symbols or odd spaces in it."""
+    value = field.value.text
+    if field.style is not Style.LITERAL or not _DECORATION.search(value):
+        return 0
+    bare = " ".join(_DECORATION.sub(" ", value).split())
+    found = bare and _name_length(field._replace(value=field.value._replace(text=bare)), keys)
+    return len(value) if found and is_personal_record(field.record(), keys) else 0
+
+
+def _is_name_part(value: str, field: KeyedValue, keys: Keys) -> bool:
+    """`first` and `last` are names only next to each other, or under `name`."""
+    if not value[:1].isupper() or not could_be_name(value):
+        return False
+    others = {key.lower() for key in field.record()} - {field.key.lower()}
+    if "name" in others and (is_likely_name(value) or others & _NAME_PARTS):
+        return True
+    return bool(others & _NAME_PARTS) and (
+        not is_ordinary(value.lower()) or is_known_name(value) or is_personal_record(field.record(), keys)
+    )
+
+
+def _is_sentence(value: str) -> bool:
+    words = value.split()
+    return len(words) > 2 and sum(
+        word.islower() and is_ordinary(word.strip(".,")) for word in words
+    ) * 2 > len(words)
+
+
+def _is_address(field: KeyedValue, keys: Keys) -> bool:
+    value = field.value.text
+    if len(value) > 300 or _MACHINE.search(value) or not any(map(str.isalpha, value)):
+        return False
+    numbered = any(map(str.isdigit, value))
+    if not numbered and _is_sentence(value):
+        return False
+    if field.meaning.shape == "street":
+        return numbered or " " in value or not value.islower()
+    if " " not in value and value.isascii():
+        return False
+    if field.key.lower().startswith("line"):
+        return any(
+            word.startswith(("city", "postal", "zip", "address")) for word in map(str.lower, field.record())
+        )
+    if numbered and value.isascii():
+        return re.search(r"\b\d", value) is not None and not (
+            _is_sentence(value) and value[0].isalpha() and value[1:].islower()
+        )
+    if value.endswith(".") and not value[-2:-1].isdigit():
+        return False
+    return not value.isascii() or (
+        not value.islower() and ("," in value or is_personal_record(field.record(), keys))
+    )
+
+
+def _is_patient(field: KeyedValue, keys: Keys) -> bool:
+    for key in field.record():
+        meaning = keys.meaning(key)
+        if meaning and meaning.type.startswith("health.") and meaning.shape == "words":
+            return True
+        if any(word in ("patient", "patients", "mrn") for word in words_of(key[:40])):
+            return True
+    return False

@@ -1,0 +1,102 @@
+"""Turns a tool's event into the firewall's `Call`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from sayso.doors.hooks.events import Event
+from sayso.errors import InputError
+from sayso.firewall import Call, Firewall, handoff
+from sayso.firewall.call import own_upstream
+from sayso.owner.adopt.clients import clients
+from sayso.owner.adopt.documents import Document
+from sayso.owner.adopt.entries import Entry, entries_in
+from sayso.policy import bundled
+from sayso.policy.policy import Policy
+from sayso.policy.tools import built_in_facts
+from sayso.terms import JsonObject, Tier
+
+CHAT = "built-in-chat"
+SCHEDULERS = ("CronCreate", "ScheduleWakeup")
+"""Their `prompt` comes back later as if the owner had typed it."""
+_CHAT_TOOLS = frozenset({
+    "Agent", "AskQuestion", "AskUserQuestion", "CreatePlan", "EnterPlanMode", "ExitPlanMode", "ListAgents",
+    "ReportFindings", "Skill", "SubagentHandback", "SwitchMode", "Task", "TaskCreate", "TaskGet", "TaskList",
+    "TaskUpdate", "SendMessage", *SCHEDULERS, "TodoWrite", "ToolSearch",
+})  # fmt: skip
+# Only a model or the owner reads these arguments, so their tokens must stay tokens.
+_FOR_THE_MODEL = {
+    "WebFetch": "prompt",
+    **dict.fromkeys(("Bash", "PowerShell", "Shell", "Monitor"), "description"),
+}
+
+
+def call_for(event: Event, agent: str, policy: Policy) -> Call:
+    """Its arguments are those that reach the tool."""
+    if event.server is None:
+        server = (
+            CHAT
+            if event.tool in _CHAT_TOOLS
+            else "built-in-search"
+            if event.tool == "WebSearch"
+            else "built-in"
+        )
+        tier = bundled.built_ins()[server].tier
+        upstream = own_upstream(server, tier=tier, cwd=event.cwd, browse=policy.file.hooks.browse)
+        facts = built_in_facts(server, event.tool)
+        arguments = {k: v for k, v in event.arguments.items() if k not in unjudged(event)}
+    else:
+        # A server must not pass for a tier, or for the client's own tools, by its name.
+        is_taken = event.server.lower() in (*Tier, *bundled.built_ins())
+        server = f"mcp-{event.server}" if is_taken else event.server or "mcp"
+        upstream, facts, arguments = own_upstream(server), None, event.arguments
+    # Hooks give no schema, so nothing is known to be optional.
+    schema = {"properties": {name: {} for name in arguments}, "required": [*arguments]}
+    definition = {"name": event.tool, "inputSchema": schema}
+    return Call(
+        agent,
+        server,
+        definition,
+        arguments,
+        event.conversation,
+        upstream=upstream,
+        facts=facts,
+        shortens=False,
+    )
+
+
+def unjudged(event: Event) -> JsonObject:
+    """The arguments that stay as the model wrote them."""
+    if event.server is not None:
+        return {}
+    is_chat = event.tool in _CHAT_TOOLS
+    return {k: v for k, v in event.arguments.items() if is_chat or k == _FOR_THE_MODEL.get(event.tool)}
+
+
+def passes_the_proxy(firewall: Firewall, client: str, agent: str, event: Event) -> bool:
+    if event.server is None:
+        return False
+    name = f"{event.server}.{event.tool}" if event.server else event.tool
+    if handoff.covered(firewall.store, agent, [name], firewall.clock()):
+        return True
+    # The client's name for a server need not be the policy's, as with `sayso run -- COMMAND`.
+    entries = [entry for entry in _entries(client, event.cwd) if _plain(entry.name) == _plain(event.server)]
+    return bool(entries) and all(entry.behind_sayso for entry in entries)
+
+
+def _plain(name: str) -> str:
+    return "".join(character if character.isalnum() else "_" for character in name)
+
+
+def _entries(client: str, cwd: str | None) -> Iterator[Entry]:
+    for path in clients()[client].configs(Path(cwd) if cwd else None):
+        with suppress(InputError):  # the client cannot load it either
+            for entry in _entries_in(client, Document.read(path, "json")):
+                if entry.project is None or Path(cwd or ".").is_relative_to(entry.project):
+                    yield entry
+
+
+@lru_cache(maxsize=8)
+def _entries_in(client: str, config: Document) -> list[Entry]:
+    return entries_in(clients()[client], config)

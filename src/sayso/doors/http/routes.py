@@ -1,0 +1,163 @@
+"""The HTTP routes that agents call: tools, hooks and the model door."""
+
+from contextlib import suppress
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Header, HTTPException, Request
+from pydantic import Field
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from sayso.doors.hooks import command, door
+from sayso.doors.http.access import AGENT_HEADER, CONVERSATION_HEADER, agent_of, while_connected
+from sayso.doors.http.context import Body, Here, JsonReply
+from sayso.doors.model import Asked, ModelDoor
+from sayso.doors.model.door import CLAUDE_CODE, Headers
+from sayso.errors import UpstreamError
+from sayso.firewall import Attempt
+from sayso.firewall.call import refusal_text
+from sayso.owner.reports import disclosures
+from sayso.policy.policy import Policy
+from sayso.store.store import Store
+from sayso.terms import JsonObject
+from sayso.threads import in_thread
+from sayso.web.compat.connections import listed
+from sayso.web.compat.events import action_of, sent_of
+from sayso.web.compat.shapes import stated
+
+router = APIRouter(prefix="/api/gateway", tags=["agents"])
+
+
+class CallBody(Body):
+    tool: str = Field(max_length=512)
+    """A name from the tool list, or `server.tool`."""
+    args: JsonObject | None = None
+    agent: str | None = None
+    """Who calls, under --open-to-local. With a key, the key decides."""
+    conversation: str | None = Field(default=None, pattern=r"^[ -~]{0,200}$")
+    """Calls that name the same one share a session."""
+
+
+@router.post("/call")
+async def call_tool(
+    body: CallBody,
+    request: Request,
+    here: Here,
+    x_sayso_conversation: Annotated[str, Header(pattern=r"^[ -~]{0,200}$")] = "",
+) -> Response:
+    """The status is 200 for a refused call too. The request is held open while the owner decides."""
+    agent = await agent_of(request, here.firewall.store, body.agent)
+    conversation = body.conversation or x_sayso_conversation
+    attempt = await while_connected(
+        request, lambda: here.router.call(agent, body.tool, body.args or {}, conversation)
+    )
+    return JsonReply(_reply(attempt, here.firewall.policy))
+
+
+@router.get("/tools")
+async def list_tools(request: Request, here: Here) -> Response:
+    """The tools that the agent may call."""
+    offered = await here.router.tools(await agent_of(request, here.firewall.store), covers=True)
+    return JsonReply([listed(here.firewall.policy, *each) for each in offered])
+
+
+def _reply(attempt: Attempt, policy: Policy) -> JsonObject:
+    refusal, result, verdict = attempt.refusal, attempt.result, attempt.entry.get("verdict", "blocked")
+    titles = {rule.id: rule.title for rule in (*policy.tightenings, *policy.rules)}
+    ok, data = attempt.ok, attempt.data
+    if refusal or attempt.failed:
+        reason = refusal_text(refusal) if refusal else result.get("message")
+    else:
+        reason = None if ok or not isinstance(data, str) else data
+    decisions = [
+        {
+            "field": field["path"],
+            "data": disclosures.label(field["type"], field.get("item")),
+            "category": field["type"],
+            "action": action_of(field),
+            "sent": sent_of(field),
+            "rule": titles.get(field.get("rule")) or field.get("rule") or _why(field, attempt),
+            **stated(form=field.get("form")),
+        }
+        for field in attempt.entry.get("fields", ())
+    ]
+    return {
+        "ok": ok,
+        "verdict": verdict,
+        "blocked": verdict == "blocked",
+        **stated(code=refusal and refusal.code.value, reason=reason, data=data),
+        **stated(content=None if refusal else result.get("content")),
+        "quarantined": attempt.quarantined,
+        "decisions": decisions,
+    }
+
+
+def _why(field: JsonObject, attempt: Attempt) -> str:
+    """For a field that no rule decided."""
+    if attempt.refusal and field["action"] == "blocked":
+        return attempt.refusal.cause
+    return "A hard line or a hostile session" if action_of(field) == "withheld" else "It needs no rule"
+
+
+# Answers for `sayso hook`, so that it need not load the firewall for each event.
+
+hook_router = APIRouter(include_in_schema=False)
+
+
+@hook_router.post(command.PATH + "/{client}")
+async def hook(
+    client: Literal["claude-code", "cursor"],
+    agent: str,
+    setup: str,
+    event: JsonObject,
+    request: Request,
+    here: Here,
+) -> JsonReply:
+    # An answer holds restored values, and a prompt's event speaks for the owner. No agent's key will do.
+    if not request.scope.get("is_door"):
+        raise HTTPException(403, "Only `sayso hook` may call this.")
+    firewall = here.firewall
+    await in_thread(firewall.policies.current)
+    is_the_same = setup == command.setup_of(firewall.policies.path) and not firewall.policies.fault
+    if not is_the_same or await agent_of(request, firewall.store, agent) != agent:
+        raise HTTPException(409, "This server has another policy, store or version than the hook would load.")
+    return JsonReply(await while_connected(request, lambda: door.answer(firewall, client, event, agent)))
+
+
+# The model door, under `/llm`.
+
+
+class ModelRoute:
+    def __init__(self, door: ModelDoor, store: Store) -> None:
+        self._door, self._store = door, store
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        # With no key, Claude Code goes by the name that its hooks and servers have.
+        unnamed = CLAUDE_CODE in request.headers and AGENT_HEADER not in request.headers
+        asked = Asked(
+            await agent_of(request, self._store, "claude-code" if unnamed else None),
+            request.method,
+            scope["path_params"]["path"],
+            scope["query_string"].decode("latin-1"),
+            request.headers.items(),
+            await request.body(),
+            request.headers.get(CONVERSATION_HEADER, ""),
+        )
+        out = _Relayed(send)
+        # Left without its last chunk, the connection is dropped, as the provider's was.
+        with suppress(UpstreamError):
+            await while_connected(request, lambda: self._door.relay(asked, out))
+            await send({"type": "http.response.body"})
+
+
+class _Relayed:
+    def __init__(self, send: Send) -> None:
+        self._send = send
+
+    async def start(self, status: int, headers: Headers) -> None:
+        raw = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+        await self._send({"type": "http.response.start", "status": status, "headers": raw})
+
+    async def write(self, chunk: bytes) -> None:
+        await self._send({"type": "http.response.body", "body": chunk, "more_body": True})

@@ -1,0 +1,216 @@
+"""Lists and calls tools, in full or through the diet's three fixed ones."""
+
+import json
+import logging
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from sayso import diet
+from sayso.adapters import embeddings
+from sayso.doors.mcp.client import Exchange
+from sayso.doors.mcp.hub import Hub
+from sayso.doors.router import prefix, wire_name
+from sayso.errors import InputError
+from sayso.firewall import Call, handoff
+from sayso.firewall.tools import known_tools
+from sayso.policy.plan import Code, Refusal
+from sayso.policy.settings import Diet
+from sayso.terms import Json, JsonObject
+from sayso.threads import in_thread
+
+log = logging.getLogger(__name__)
+
+_MOST_TOOLS, _MOST_TOKENS = 80, 16_000
+_USAGE = (
+    f"{diet.SEARCH_TOOLS} takes `query` as text; {diet.CALL_TOOL} takes another tool's `name` as text and "
+    f"its `arguments` as an object, not as a string; {diet.EXPAND} takes `id` as text and `page` as a number"
+)
+_FIXED = {tool["name"]: tool for tool in diet.FIXED_TOOLS}
+
+
+class _Catalogue(NamedTuple):
+    version: object
+    tools: dict[str, JsonObject]
+    """By `server.tool`, each tool as the agent gets it."""
+    whole_size: int
+
+
+class Tools:
+    def __init__(self, hub: Hub, on_result: Callable[[str, JsonObject], None]) -> None:
+        self._on_result = on_result
+        self._hub, self._firewall, self._upstreams = hub, hub.firewall, hub.upstreams
+        self._catalogue = _Catalogue(None, {}, 0)
+        self._index: tuple[_Catalogue, diet.Index] | None = None
+        self._covered_at = 0.0
+
+    async def listing(self, exchange: Exchange) -> JsonObject:
+        await self._upstreams.settle()
+        await self._upstreams.refresh_tools()
+        tools = await in_thread(self._listing)
+        # Before 2026-07-28, structured content had to be an object.
+        return {"tools": tools if exchange.peer.modern else [_for_a_handshake(tool) for tool in tools]}
+
+    async def call(self, exchange: Exchange) -> JsonObject:
+        params = exchange.peer.params
+        name, arguments = params["name"], params.get("arguments") or {}
+        if name == diet.CALL_TOOL:
+            name, arguments = arguments.get("name"), arguments.get("arguments") or {}
+        query, tail, page = (_field(arguments, key) for key in ("query", "id", "page"))
+        if name == diet.SEARCH_TOOLS and isinstance(query, str):
+            return await self._search(query)
+        if name == diet.EXPAND and isinstance(tail, str) and str(page or 1).isdecimal():
+            return await in_thread(self._firewall.expand, self._hub.agent, tail, int(page or 1))
+        if not isinstance(name, str) or not isinstance(arguments, dict) or name in _FIXED:
+            return await self._refuse(None, Code.BAD_INPUT, _USAGE)
+        result = await self._call(exchange, name, arguments)
+        if not exchange.peer.modern and not isinstance(result.get("structuredContent", {}), dict):
+            text = json.dumps(result.pop("structuredContent"), ensure_ascii=False)
+            result["content"] = result.get("content") or [{"type": "text", "text": text}]
+        return result
+
+    def input_schema(self, name: str) -> Json:
+        for server, connection in self._upstreams.connections.items():
+            if definition := self._named(server, connection.tools, name):
+                return definition.get("inputSchema")
+        return None
+
+    def version(self) -> object:
+        """Changes when the list would, other than by a server's own doing."""
+        store = self._firewall.store
+        with store.database.read() as connection:
+            return self._firewall.policy, store.pins.version(connection)
+
+    async def _call(self, exchange: Exchange, name: str, arguments: JsonObject) -> JsonObject:
+        hub = self._hub
+        self._upstreams.follow_policy()
+        refusal: tuple[str | None, Code, str] = (
+            None,
+            Code.TOOL_UNKNOWN,
+            "no server lists a tool of that name",
+        )
+        for server in [s for s in self._upstreams.connections if hub.only or name.startswith(prefix(s))]:
+            if (connection := await self._upstreams.revive(server)) is None:
+                continue
+            if not connection.is_up:
+                refusal = (server, Code.UPSTREAM_UNAVAILABLE, str(self._upstreams.trouble(server)))
+                continue
+            if connection.tools_are_stale:
+                await connection.refresh_tools()
+            if definition := self._named(server, connection.tools, name):
+                break
+        else:
+            return await self._refuse(*refusal)
+        call = Call(hub.agent, server, definition, arguments, exchange.peer.conversation)
+        result = await hub.forward(
+            exchange, call, "tools/call", lambda cleared: {"name": definition["name"], "arguments": cleared}
+        )
+        self._on_result(server, result)
+        return result
+
+    async def _refuse(self, server: str | None, code: Code, cause: str) -> JsonObject:
+        return (await self._firewall.refuse(self._hub.agent, server, Refusal(code, cause))).result
+
+    async def _search(self, query: str) -> JsonObject:
+        await self._upstreams.settle()
+        if any(connection.tools_are_stale for connection in self._upstreams.connections.values()):
+            await self._upstreams.refresh_tools()
+        return {"content": [{"type": "text", "text": await in_thread(self._matches, query)}]}
+
+    def _matches(self, query: str) -> str:
+        settings = self._firewall.policy.file.diet
+        catalogue = self._catalogue if self._catalogue.version == self._sources() else self._gather()
+        if self._index is None or self._index[0].tools != catalogue.tools:
+            self._index = (catalogue, diet.Index([*catalogue.tools.values()], _model(settings.semantic)))
+        found = diet.fitting(self._index[1].search(query, settings.top_k))
+        text = diet.matches_text(found)
+        names = [tool["name"] for tool in found]
+        self._record("search", tools=names, tokens_saved=-diet.model_tokens(text))
+        return text
+
+    def _listing(self) -> list[JsonObject]:
+        policy, catalogue = self._firewall.policy.file, self._gather()
+        tools = [*catalogue.tools.values()]
+        if searches := self._searches(policy.diet, tools):
+            globs = [glob.lower() for glob in policy.diet.pinned_tools]
+            tools = [
+                t for ref, t in catalogue.tools.items() if any(fnmatchcase(ref.lower(), g) for g in globs)
+            ]
+            tools += diet.FIXED_TOOLS
+        elif policy.compaction.max_string_chars or any(entry.max_string_chars for entry in policy.tools):
+            tools.append(_FIXED[diet.EXPAND])
+        if (saved := catalogue.whole_size - diet.model_tokens(tools)) > 0 or searches:
+            self._record("list", mode="search" if searches else "full", tokens_saved=saved)
+        return tools
+
+    def _searches(self, settings: Diet, tools: list[JsonObject]) -> bool:
+        # A client has its permissions saved under the names of a server that Sayso stands in for.
+        if settings.mode != "auto" or self._hub.only:
+            return settings.mode == "search"
+        if settings.search_threshold is not None:
+            return len(tools) > settings.search_threshold
+        return len(tools) > _MOST_TOOLS or diet.model_tokens(tools) > _MOST_TOKENS
+
+    def _sources(self) -> object:
+        return self.version(), {server: c.tools for server, c in self._upstreams.connections.items()}
+
+    def _gather(self) -> _Catalogue:
+        version, tools = self._sources(), {}
+        for server, connection in [*self._upstreams.connections.items()]:
+            definitions = [*connection.tools.values()]
+            if (
+                not definitions and not connection.settled.is_set()
+            ):  # a slow starter is listed as it was pinned
+                definitions = known_tools(self._firewall.store, server)
+            for tool in self._firewall.list_tools(self._hub.agent, server, definitions):
+                # Results that come by polling would pass outside a call, so tasks are not offered.
+                offered = {key: value for key, value in tool.items() if key != "execution"}
+                if (name := self._wire_name(server, tool["name"])) not in _FIXED:
+                    tools[f"{server}.{tool['name']}"] = {**offered, "name": name}
+        self._cover(tools)
+        pruned = {ref: diet.prune(tool) for ref, tool in tools.items()}
+        self._catalogue = _Catalogue(version, pruned, diet.model_tokens([*tools.values()]))
+        return self._catalogue
+
+    def _cover(self, tools: dict[str, JsonObject]) -> None:
+        names = [tool["name"] for tool in tools.values()]
+        bare, qualified = (names, [*tools]) if self._hub.only else ([], names)
+        store, now = self._firewall.store, self._firewall.clock()
+        handoff.cover(store, self._hub.agent, now, bare=bare, qualified=[*qualified, *_FIXED])
+        self._covered_at = now
+
+    def renew_cover(self) -> None:
+        if self._catalogue.tools and self._firewall.clock() > self._covered_at + handoff.LASTS_SECONDS / 24:
+            self._cover(self._catalogue.tools)
+
+    def _record(self, event: str, **facts: Json) -> None:
+        self._firewall.record({"kind": "diet", "event": event, "agent": self._hub.agent, **facts})
+
+    def _named(self, server: str, tools: dict[str, JsonObject], name: str) -> JsonObject | None:
+        plain = name if self._hub.only else name.removeprefix(prefix(server))
+        likely = [plain] if plain in tools else tools
+        return next((tools[tool] for tool in likely if self._wire_name(server, tool) == name), None)
+
+    def _wire_name(self, server: str, tool: str) -> str:
+        return tool if self._hub.only else wire_name(server, tool, self._upstreams.connections)
+
+
+def _field(arguments: Json, key: str) -> Json:
+    return arguments.get(key) if isinstance(arguments, dict) else None
+
+
+def _for_a_handshake(tool: JsonObject) -> JsonObject:
+    fits = _field(tool.get("outputSchema"), "type") == "object"
+    return {key: value for key, value in tool.items() if key != "outputSchema" or fits}
+
+
+@cache
+def _model(semantic: bool | str | None) -> diet.Embed | None:
+    if semantic is False or (semantic is None and not embeddings.installed()):
+        return None
+    try:
+        return embeddings.load(semantic if isinstance(semantic, str) else None)
+    except InputError as error:
+        log.warning("%s Tools are ranked by their words alone.", error)
+        return None

@@ -1,0 +1,250 @@
+"""Takes a request apart. Every text in it is masked, unless it is known to be the protocol's own."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Literal, NamedTuple
+
+from sayso.errors import InputError
+from sayso.limits import MAX_DEPTH, TOO_DEEP, read_json
+from sayso.terms import Json, JsonObject
+
+# A tool call in any dialect, and where its arguments stand.
+
+Form = Literal["object", "json", "text"]
+# By the type of a block or item: the key of its arguments, and their form.
+_TYPED: dict[str, tuple[str, Form]] = {
+    "tool_use": ("input", "object"),
+    "function_call": ("arguments", "json"),
+    "custom_tool_call": ("input", "text"),
+    "local_shell_call": ("action", "object"),
+    "shell_call": ("action", "object"),
+    "computer_call": ("action", "object"),
+    "apply_patch_call": ("operation", "object"),
+}
+# Chat Completions puts the name and the arguments one level down.
+_NESTED: dict[str, tuple[str, Form]] = {
+    "function": ("arguments", "json"),
+    "custom": ("input", "text"),
+    "function_call": ("arguments", "json"),
+}
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    holder: JsonObject = field(repr=False)
+    key: str
+    form: Form
+
+    @property
+    def written(self) -> Json:
+        return self.holder.get(self.key)
+
+    def arguments(self) -> JsonObject:
+        written = self.written
+        if self.form == "text" or isinstance(written, list):
+            return {self.key: written}
+        try:
+            arguments = read_json(written or "{}") if isinstance(written, str) else written
+        except ValueError:
+            arguments = None
+        if not isinstance(arguments, dict):
+            raise InputError("its arguments are not a whole JSON object")
+        return arguments
+
+    def put(self, arguments: JsonObject) -> None:
+        if arguments == self.arguments():
+            return
+        if self.form == "text" or isinstance(self.written, list):
+            self.holder[self.key] = arguments[self.key]
+        else:
+            self.holder[self.key] = json.dumps(arguments) if isinstance(self.written, str) else arguments
+
+
+def call_in(node: JsonObject) -> ToolCall | None:
+    """The call that the client is to run, if `node` is one."""
+    kind, call_id = str(node.get("type")), str(node.get("call_id") or node.get("id") or "")
+    if kind in _TYPED:
+        key, form = _TYPED[kind]
+        key = "actions" if node.get("actions") and kind == "computer_call" else key
+        return ToolCall(call_id, str(node.get("name") or kind.removesuffix("_call")), node, key, form)
+    for name, (key, form) in _NESTED.items():
+        if isinstance(inner := node.get(name), dict) and key in inner:
+            return ToolCall(call_id or str(inner.get("name")), str(inner.get("name")), inner, key, form)
+    return None
+
+
+def answered_by(node: JsonObject) -> str | None:
+    """The id of the call, if `node` is a tool's result."""
+    kind = str(node.get("type"))
+    if kind == "tool_result" or kind.endswith("_call_output") or node.get("role") in ("tool", "function"):
+        return str(
+            next(filter(None, map(node.get, ("tool_use_id", "call_id", "tool_call_id", "name", "id"))), "")
+        )
+    return None
+
+
+def definitions_in(body: JsonObject) -> dict[str, JsonObject]:
+    """The request's tools by name, as MCP would list them."""
+    found = {}
+    for key in ("tools", "functions"):
+        for tool in body[key] if isinstance(body.get(key), list) else ():
+            inner = tool.get("function", tool) if isinstance(tool, dict) else None
+            if isinstance(inner, dict) and isinstance(name := inner.get("name"), str):
+                schema = inner.get("input_schema") or inner.get("parameters")
+                found[name] = {"name": name, "inputSchema": schema if isinstance(schema, dict) else {}}
+    return found
+
+
+# Takes a request apart. Every text in it is masked, unless it is known to be the protocol's own.
+
+_WORD_KEYS = frozenset({
+    "type", "role", "model", "id", "call_id", "tool_use_id", "tool_call_id", "tool_name", "file_id", "status",
+    "previous_response_id", "conversation", "container", "media_type", "format", "required", "include",
+})  # fmt: skip
+_WORD = re.compile(r"(?=[^A-Za-z]*[A-Za-z])[\w.:/+-]*", re.ASCII)
+_NAME = re.compile(r"[A-Za-z_$][\w$.:/\[\]-]*", re.ASCII)
+# Signed or encrypted by the provider, or a schema's syntax. A changed byte breaks them.
+_OPAQUE_KEYS = frozenset({
+    "signature", "thought_signature", "encrypted_content", "encrypted_index", "encrypted_stdout", "pattern",
+    "$ref", "$schema",
+})  # fmt: skip
+# Data of any shape, whose keys help to tell what its values are.
+_FREE_KEYS = frozenset({
+    "metadata", "default", "const", "enum", "examples", "input_examples", "variables", "input",
+})  # fmt: skip
+_NAMED_SCHEMAS = ("properties", "$defs", "definitions")
+_BASE64_KEYS = ("data", "file_data", "result")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]{8,}={0,2}\s*")
+_FROM_URL_SAFE = str.maketrans("-_", "+/")
+_DATA_URL = re.compile(r"data:[^,\s]{0,200};base64,", re.IGNORECASE)
+_TEXT_TYPES = (None, "text", "input_text", "message")
+
+
+class Voice(Enum):
+    """Whose words a text is."""
+
+    USER = auto()
+    SYSTEM = auto()
+    OTHER = auto()
+
+
+class TextSlot(NamedTuple):
+    holder: Json
+    key: str | int
+    voice: Voice = Voice.OTHER
+    lead: str | None = None
+    """For base64: what stands before it."""
+
+    def take(self) -> Json:
+        value = self.holder[self.key]
+        if self.lead is None:
+            return value
+        blob = "".join(value[len(self.lead) :].split()).rstrip("=").translate(_FROM_URL_SAFE)
+        return {"mimeType": "", "data": blob + "=" * (-len(blob) % 4)}
+
+    def put(self, masked: Json) -> None:
+        if self.lead is None:
+            self.holder[self.key] = masked
+        elif masked != self.take():
+            self.holder[self.key] = self.lead + masked["data"]
+
+
+class ToolResult(NamedTuple):
+    call_id: str
+    call: ToolCall | None
+    """None where the provider keeps the history."""
+    slots: list[TextSlot]
+
+
+@dataclass
+class Parts:
+    slots: list[TextSlot] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
+    results: list[ToolResult] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, body: JsonObject, *, is_chat: bool = True) -> "Parts":
+        parts, voices = cls(), {"system": Voice.SYSTEM, "instructions": Voice.SYSTEM, "input": Voice.USER}
+        for key, value in body.items():
+            if key == "input" and isinstance(value, list):  # of messages, unlike the `input` of a call
+                for place in range(len(value)):
+                    parts._walk(value, place, "", Voice.OTHER, 1)
+            else:
+                parts._walk(body, key, key, voices.get(key, Voice.OTHER) if is_chat else Voice.OTHER, 0)
+        return parts
+
+    def _walk(self, holder: Json, place: str | int, key: str, voice: Voice, depth: int) -> None:
+        node = holder[place]
+        if depth > MAX_DEPTH:
+            raise InputError(TOO_DEEP)
+        if isinstance(node, str):
+            if key not in _OPAQUE_KEYS and not (key in _WORD_KEYS and _WORD.fullmatch(node)):
+                self.slots.append(_text(holder, place, key, voice))
+        elif key in _FREE_KEYS or _is_data(node, key):
+            self.slots.append(TextSlot(holder, place))
+        elif isinstance(node, list):
+            for index in range(len(node)):
+                self._walk(node, index, key, voice, depth + 1)
+        elif isinstance(node, dict) and key in _NAMED_SCHEMAS:
+            for name in node:
+                self._walk(node, name, "", voice, depth + 1)
+        elif isinstance(node, dict) and not _is_signed(node):
+            self._walk_object(node, voice, depth + 1)
+
+    def _walk_object(self, node: JsonObject, voice: Voice, depth: int) -> None:
+        call, call_id, first = call_in(node), answered_by(node), len(self.slots)
+        if "role" in node:
+            voice = {"user": Voice.USER, "system": Voice.SYSTEM, "developer": Voice.SYSTEM}.get(
+                str(node["role"]), Voice.OTHER
+            )
+        if call:
+            self.calls.append(call)
+        for key, value in node.items():
+            if call and call.holder is node and key == call.key:
+                self.slots.append(TextSlot(node, key))
+            elif (
+                key != "name" or node.get("role") not in (None, "function") or not _WORD.fullmatch(str(value))
+            ):
+                is_words = key in ("content", "text") and node.get("type") in _TEXT_TYPES
+                self._walk(node, key, key, voice if is_words else Voice.OTHER, depth)
+        if call_id is not None:
+            asked = next((call for call in reversed(self.calls) if call.id == call_id), None)
+            texts = [slot for slot in self.slots[first:] if isinstance(slot.take(), str)]
+            self.results.append(ToolResult(call_id, asked, texts))
+
+
+def _text(holder: Json, place: str | int, key: str, voice: Voice) -> TextSlot:
+    text = holder[place]
+    if (lead := _DATA_URL.match(text)) and _BASE64.fullmatch(text, lead.end()):
+        return TextSlot(holder, place, lead=lead[0])
+    if (
+        key in _BASE64_KEYS
+        and isinstance(holder, dict)
+        and holder.get("type") != "text"
+        and _BASE64.fullmatch(text)
+        and (key == "file_data" or not {"-", "_"} & set(text))  # elsewhere it may be a key or an SSN
+    ):
+        return TextSlot(holder, place, lead="")
+    # Claude Code puts attached files into the user's turn, under this tag.
+    return TextSlot(holder, place, Voice.OTHER if text.lstrip().startswith("<system-reminder>") else voice)
+
+
+def _is_data(node: Json, key: str) -> bool:
+    """An object that is no part of the protocol, so that its keys and numbers may be private too."""
+    if not isinstance(node, dict) or not {"type", "role"}.isdisjoint(node):
+        return False
+    return key in ("content", "output") or (
+        key != "logit_bias" and not all(map(_NAME.fullmatch, node)) and key not in _NAMED_SCHEMAS
+    )
+
+
+def _is_signed(node: JsonObject) -> bool:
+    kind = node.get("type")
+    return kind == "redacted_thinking" or bool(
+        (kind == "thinking" and node.get("signature"))
+        or (kind == "reasoning" and node.get("encrypted_content"))
+    )

@@ -1,0 +1,286 @@
+"""One request and its answer, as the firewall sees them. No dialect is known here."""
+
+import json
+import re
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from cachetools import LRUCache
+
+from sayso.doors.hooks.calls import call_for
+from sayso.doors.hooks.events import Event, Stage
+from sayso.doors.model.memory import Memory, typed_in
+from sayso.doors.model.request import Parts, ToolCall, ToolResult, Voice, definitions_in
+from sayso.errors import InputError
+from sayso.firewall import Attempt, Call, Firewall, Waiting, handoff, prompts
+from sayso.firewall.call import own_upstream, refusal_text
+from sayso.mask.walk import leaves_of
+from sayso.policy.plan import Code, Refusal
+from sayso.terms import Json, JsonObject
+from sayso.threads import in_thread
+from sayso.tokens import ID_LENGTH
+
+# Texts that have been through the firewall, up to a size. Losing one only costs a second pass.
+
+_MOST_CHARACTERS = 64 << 20
+
+
+class Recent:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._texts = LRUCache[str, list[str]](_MOST_CHARACTERS, _size)
+
+    def get(self, key: str) -> list[str] | None:
+        with self._lock:
+            return self._texts.get(key)
+
+    def keep(self, key: str, texts: list[str]) -> list[str]:
+        with self._lock:
+            if _size(texts) <= _MOST_CHARACTERS:
+                self._texts[key] = texts
+        return texts
+
+
+def _size(texts: list[str]) -> int:
+    return 200 + sum(map(len, texts))
+
+
+# Restores tokens in an answer's text for the person who reads it, however the text is cut into chunks.
+
+_TOKEN = re.compile(rf"<vg:[A-Z_]{{2,32}}:[0-9A-Z]{{{ID_LENGTH}}}>")
+_BEGUN = re.compile(r"<(?:v(?:g(?::[A-Z_]{0,32}(?::[0-9A-Z]{0,12})?)?)?)?\Z")
+_JOINED = re.compile(r"[A-Za-z0-9_.@-]{0,80}")
+_SPACES = re.compile(r"\s+")
+_HOST_AFTER = re.compile(r"[\w@-]*[.@][\w.-]*[A-Za-z]{2}")
+# What a client may load or link. Each runs on to the end of the text unless something closes it.
+_URL = re.compile(
+    r"""
+      \][(:] \s* (?: <[^>\n]* | \S* )
+    | \b (?: src(?:set)? | href | action | poster | background | style ) \s*=\s* (?: "[^"]* | '[^']* | \S* )
+    | \b url\( [^)]*
+    | (?: // | \b www\. | \b (?: mailto | https? | (?-i: tel | sms ) ):
+        | (?: \w \. [a-z]{2,24} | \d (?: \.\d{1,3} ){3} | \b localhost ) (?: :\d{1,5} )? [/?\#] ) \S*
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Revealer:
+    """For one text. `value_of` gives what a token may be shown as, or None."""
+
+    def __init__(self, value_of: Callable[[str], Awaitable[str | None]], *, as_json: bool = False) -> None:
+        self._value_of, self._as_json = value_of, as_json
+        self._held = ""
+        self._shown: list[str] = []
+        """What has been given out, from the last point that is known to lie outside a URL."""
+
+    async def feed(self, chunk: str, *, last: bool = False) -> str:
+        text, at, out = self._held + chunk, 0, list[str]()
+        begun = None if last else _BEGUN.search(text)
+        end = begun.start() if begun else len(text)
+        for token in _TOKEN.finditer(text):
+            joined = _JOINED.match(text, token.end())
+            if joined and joined.end() == len(text) and not last:  # a host name may yet follow
+                end = token.start()
+                break
+            out.append(self._show(text[at : token.start()]))
+            out.append(self._show(await self._for(token[0], joined[0] if joined else "")))
+            at = token.end()
+        self._held = text[end:]
+        return "".join([*out, self._show(text[at:end])])
+
+    def _show(self, text: str) -> str:
+        self._shown.append(text)
+        return text
+
+    async def _for(self, token: str, joined: str) -> str:
+        probe = _TOKEN.sub("x", "".join(self._shown)) + "x"
+        around = next((url for url in _URL.finditer(probe) if url.end() == len(probe)), None)
+        self._shown = [_ends_of(around[0][:-1]) if around else probe[-40:-1].rpartition(" ")[2]]
+        value = None if around or _HOST_AFTER.match(joined) else await self._value_of(token)
+        if value is None:
+            return token
+        return json.dumps(value, ensure_ascii=False)[1:-1] if self._as_json else value
+
+
+def _ends_of(url: str) -> str:
+    """How it opens decides what closes it. Reading the middle again for each token would be quadratic."""
+    url = _SPACES.sub(" ", url)
+    return url if len(url) < 200 else url[:100] + url[-100:]
+
+
+# One request and its answer, as the firewall sees them. No dialect is known here.
+
+CLIENT = "client"
+"""The server of the tools that the client runs itself, as the policy names it."""
+_JSON_FORMAT = re.compile(r"'type': 'json_(schema|object)'")
+
+
+@dataclass
+class Turn:
+    firewall: Firewall
+    agent: str
+    conversation: str
+    provider: str
+    body: JsonObject = field(repr=False)
+    done: Recent = field(repr=False)
+    """What has been through the firewall once, and need not again: each turn repeats all history."""
+    is_claude_code: bool = False
+    on_wait: Callable[[], Awaitable[None]] | None = None
+    said: list[str] = field(default_factory=list, repr=False)
+    """The answer's texts, as the client gets them."""
+    _definitions: dict[str, JsonObject] = field(default_factory=dict, repr=False)
+    _values: dict[str, str | None] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory(self.firewall, self.agent)
+
+    @cached_property
+    def reveals(self) -> bool:
+        return self.firewall.policy.agent(self.agent).reveal
+
+    def mask(self, *, is_chat: bool, hears: bool) -> None:
+        """Mask the body in place, and record that."""
+        self._definitions = definitions_in(self.body)
+        parts = Parts.of(self.body, is_chat=is_chat)
+        if hears and not self._is_covered(""):  # a client's hooks know better what was typed
+            self._hear([slot.take() for slot in parts.slots if slot.voice is Voice.USER])
+        self._take_results(parts)
+        masked = prompts.mask(
+            self.firewall,
+            self.agent,
+            [slot.take() for slot in parts.slots],
+            model=self.provider,
+            conversation=self.conversation,
+            prompts=[place for place, slot in enumerate(parts.slots) if slot.voice is not Voice.OTHER],
+        )
+        for slot, piece in zip(parts.slots, masked, strict=True):
+            slot.put(piece)
+
+    async def judge(self, asked: ToolCall) -> str | None:
+        """Put the cleared arguments into a call of the answer, or return why it must not run."""
+        note = {"name": asked.name, "written": asked.written, "key": asked.key, "form": asked.form}
+        if not await in_thread(self._is_covered, asked.name):
+            try:
+                call = self._call(asked.name, asked.arguments())
+            except InputError as error:
+                refused = await self.firewall.refuse(self.agent, CLIENT, Refusal(Code.BAD_INPUT, str(error)))
+                return _told(asked, refused)
+            cleared = await self.firewall.clear(call, Waiting(self.on_wait))
+            if isinstance(cleared, Attempt):
+                return _told(asked, cleared)
+            unjudged = {key: value for key, value in asked.arguments().items() if key not in call.arguments}
+            asked.put(cleared.arguments | unjudged)
+            note["call"] = call.id
+        await in_thread(self._keep, asked, note)
+        return None
+
+    def revealer(self) -> Revealer:
+        formats = [
+            self.body.get(key) for key in ("response_format", "text", "output_config", "output_format")
+        ]
+        return Revealer(self._value_of, as_json=bool(_JSON_FORMAT.search(str(formats))))
+
+    async def reveal(self, text: str) -> str:
+        self.said.append(shown := await self.revealer().feed(text, last=True) if self.reveals else text)
+        return shown
+
+    async def end(self) -> None:
+        """Before the client learns that the answer is whole."""
+        said, self.said = self.said, []
+        await in_thread(self.memory.keep_lines, said)
+
+    async def _value_of(self, token: str) -> str | None:
+        if token not in self._values:
+            self._values[token] = (await in_thread(prompts.revealable, self.firewall, self.agent, token)).get(
+                token
+            )
+        return self._values[token]
+
+    def _is_covered(self, name: str) -> bool:
+        store, now = self.firewall.store, self.firewall.clock()
+        return bool(handoff.covered(store, self.agent, [name], now, self.conversation))
+
+    def _call(self, name: str, arguments: JsonObject) -> Call:
+        if self.is_claude_code:  # its tools are the same ones that its hooks would see
+            named = re.fullmatch(r"mcp__(.+?)__(.+)", name)
+            server, tool = named.groups() if named else (None, name)
+            event = Event(Stage.BEFORE, self.conversation, None, tool, server, arguments)
+            return call_for(event, self.agent, self.firewall.policy)
+        definition = self._definitions.get(name, {"name": name})
+        return Call(
+            self.agent,
+            CLIENT,
+            definition,
+            arguments,
+            self.conversation,
+            upstream=own_upstream(CLIENT),
+            shortens=False,
+        )
+
+    def _keep(self, asked: ToolCall, note: JsonObject) -> None:
+        self.memory.keep([self.memory.key(asked.id), self._key_of(asked)], note)
+        with suppress(InputError):
+            self.memory.keep_lines(leaf.text for leaf in leaves_of(asked.arguments()))
+
+    def _key_of(self, asked: ToolCall) -> str:
+        """Providers reuse ids, and clients respell JSON."""
+        try:
+            return self.memory.key(asked.id, asked.name, asked.arguments())
+        except InputError:
+            return self.memory.key(asked.id, asked.name, asked.written)
+
+    def _hear(self, texts: list[str]) -> None:
+        for text in texts:
+            key = self.memory.key("heard", self.agent, self.conversation, text)
+            # The latest words are heard again, since the owner may have reset the session.
+            if self.done.get(key) is None or text is texts[-1]:
+                if (words := self.memory.without_lines(typed_in(text))).strip():
+                    self.firewall.hear(words, agent=self.agent, conversation=self.conversation)
+                self.done.keep(key, [])
+
+    def _take_results(self, parts: Parts) -> None:
+        """Put calls back as the model wrote them, and take in the results that no door has seen."""
+        keys = {id(call): self._key_of(call) for call in parts.calls}
+        orphans = {r.call_id: self.memory.key(r.call_id) for r in parts.results if r.call is None}
+        notes = self.memory.recall([*keys.values(), *orphans.values()])
+        for call in parts.calls:
+            if note := notes.get(keys[id(call)]):
+                call.holder[call.key] = note["written"]
+        for result in parts.results:
+            note = notes.get(keys[id(result.call)] if result.call else orphans[result.call_id])
+            texts = [slot.take() for slot in result.slots]
+            key = self.memory.key("result", self.agent, self.conversation, result.call_id, texts)
+            if (masked := self.done.get(key)) is None:
+                masked = self.done.keep(key, self._receive(result, note, texts))
+            for slot, text in zip(result.slots, masked, strict=False):
+                slot.put(text)
+
+    def _receive(self, result: ToolResult, note: Json, texts: list[str]) -> list[str]:
+        """The masked texts; none for a result that a later door has masked."""
+        asked = result.call
+        if note:
+            asked = ToolCall(
+                result.call_id, note["name"], {note["key"]: note["written"]}, note["key"], note["form"]
+            )
+        was_covered = "call" not in note if note else asked and self._is_covered(asked.name)
+        if was_covered:
+            return []
+        arguments: JsonObject = {}
+        with suppress(InputError):
+            arguments = asked.arguments() if asked else {}
+        call = self._call(asked.name if asked else "unknown", arguments)
+        call = replace(call, id=note["call"]) if note else call
+        content = [{"type": "text", "text": text} for text in texts]
+        return [
+            block["text"] for block in self.firewall.receive(call, {"content": content}, "result")["content"]
+        ]
+
+
+def _told(asked: ToolCall, refused: Attempt) -> str:
+    why = refusal_text(refused.refusal) if refused.refusal else "Sayso refused it."
+    return f"The call to {asked.name} was not run. {why}"

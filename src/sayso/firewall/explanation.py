@@ -1,0 +1,167 @@
+"""Shows what the checks would say, with the functions that judge real calls. Nothing is sent or recorded."""
+
+from dataclasses import replace
+
+from sayso.errors import InputError, TokenError
+from sayso.firewall.call import Call
+from sayso.firewall.firewall import Firewall
+from sayso.firewall.judge import judge
+from sayso.firewall.parse import host_recipient
+from sayso.firewall.sessions import session_of
+from sayso.mask.values import Span, Value
+from sayso.owner import vault
+from sayso.policy.case import Addressee, CallState, Case, Field, Provenance, Role
+from sayso.policy.checks.fields import model_may_read, plan_field
+from sayso.policy.model import PolicyFile, Upstream
+from sayso.policy.plan import FieldPlan, Outcome, Plan
+from sayso.policy.policy import Policy
+from sayso.policy.rules import MODEL, Disclosure, Recipient, ranked, recipient_of
+from sayso.policy.tools import describe
+from sayso.policy.validate import suggestion
+from sayso.terms import Capability, Effect, JsonObject, Purpose, SavedItem, Tier
+from sayso.tokens import saved_token
+
+# Stand for any value of their type, where the owner names no saved item.
+_SAMPLES = {
+    "location.precise": "1 Sample Street, Springfield, IL 62701",
+    "identity.dob": "1990-01-15",
+    "identity.name": "Sample Person",
+    "financial.card": "0000 0000 0000 0000",
+    "health.allergy": "peanuts",
+    "health.medication": "albuterol 90 mcg",
+}
+
+
+def explain(firewall: Firewall, call: Call) -> JsonObject:
+    try:
+        parsed = firewall.read(call)
+    except TokenError as error:
+        # The real call is refused before any check, and the tool's own facts are still worth telling.
+        check = {"check": "tokens", "result": "refuse", "why": str(error), "questions": []}
+        refused = {"decision": "refuse", "reason": error.code, "checks": [check]}
+        return explain(firewall, replace(call, arguments={})) | refused
+    case, tool = parsed.case, parsed.tool
+    with firewall.store.database.rehearse() as connection:
+        plan, state, *_ = judge(parsed, connection, firewall.clock())
+    declared = {name.lower() for name in tool.input_schema.get("properties") or ()}
+    return {
+        "tool": tool.ref,
+        "agent": case.agent,
+        "decision": decision_of(plan),
+        "reason": plan.refusal.code if plan.refusal else None,
+        "capability": case.capability,
+        "capability_from": "its SQL statement" if parsed.statement else tool.source,
+        "tier": tool.tier,
+        "trust": tool.trust,
+        "purpose": case.purpose,
+        "action": plan.action,
+        "session": state.session.state,
+        "addressing_arguments": [name for name in tool.addressing if name in declared],
+        "sql_argument": tool.sql,
+        "entries": [entry.match for entry in tool.entries],
+        "checks": [
+            {
+                "check": step.check,
+                "result": "refuse" if step.refusal else "ask" if step.questions else "go",
+                "why": step.refusal.cause if step.refusal else step.note,
+                "questions": list(dict.fromkeys(question.text for question in step.questions)),
+            }
+            for step in plan.steps
+        ],
+        "fields": [{"path": p.field.path, **_field(p)} for p in plan.fields],
+    }
+
+
+def decision_of(plan: Plan) -> str:
+    return "refuse" if plan.refusal else "ask" if plan.questions else "go"
+
+
+def try_value(
+    firewall: Firewall,
+    data: str | None,
+    key: str | None,
+    to: str,
+    purpose: Purpose | None,
+    agent: str,
+    *,
+    saved: bool,
+) -> JsonObject:
+    """As `simulate`, for names as the owner types them: the key of a saved item, or else a data type."""
+    policy, to = firewall.policy, to.lower()
+    known = [*Tier, MODEL.id, *(name.lower() for name in policy.names)]
+    if to not in known and "." not in to and ":" not in to:
+        raise InputError(f"There is no recipient `{to}`. {suggestion(to, known)}")
+    item = firewall.vault_cache.view(policy).items.get((key or "").lower())
+    if key and item is None:
+        raise InputError("There is no saved item with that key. `sayso vault list` shows the keys.")
+    data_type = item.type if item else (data or "").lower()
+    vault.check_item(firewall, "sample", data_type, {})
+    if saved and not item:
+        item = SavedItem("sample", data_type, _SAMPLES.get(data_type, "sample"))
+    return simulate(firewall, data_type, item, to, purpose, agent)
+
+
+def simulate(
+    firewall: Firewall, data_type: str, item: SavedItem | None, to: str, purpose: Purpose | None, agent: str
+) -> JsonObject:
+    """What happens to one value, in a required argument of a request to a service that takes it to `to`."""
+    policy, store, now = firewall.policy, firewall.store, firewall.clock()
+    value = Value(
+        item.value if item else _SAMPLES.get(data_type, "sample"),
+        data_type,
+        "VALUE",
+        item.key if item else None,
+    )
+    token = saved_token(item.key) if item else "its token"
+    field = Field(0, Span(0, 0, value), "value", Role.CONTENT, False, token, False, False, Provenance(), item)
+    if to in (Tier.LLM, MODEL.id):
+        return _to_model(field, policy, agent, now) | {"minimized": None}
+    party = next(
+        (p for p in (*policy.file.upstreams, *policy.recipients.values()) if p.id.lower() == to), None
+    )
+    addressees: tuple[Addressee, ...] = ()
+    with store.database.read() as connection:
+        if party:
+            recipient = recipient_of(party, policy.tier(party.id))
+        elif to in set(Tier):
+            recipient = Recipient("any", Tier(to))
+        else:
+            recipient = Recipient("any", Tier.SELF)
+            addressees = (
+                Addressee(to, store.fingerprint(to), host_recipient(to, policy, store, connection, now)),
+            )
+            party = policy.sites.get(to)
+        state = CallState(
+            now, store.grants.live(connection, now), session=session_of(store, connection, agent, "", now)
+        )
+    tool = describe(
+        Policy(PolicyFile(upstreams=[Upstream(id="any", command="any")])), "any", {"name": "look_up"}
+    )
+    purpose = purpose or (party.purpose if party else None) or Purpose.UNSPECIFIED
+    case = Case(agent, tool, Capability.READ, purpose, recipient, addressees, (field,))
+    plan = plan_field(field, case, policy, state)
+    return _field(plan) | {"minimized": plan.minimized and plan.minimized.text}
+
+
+def _to_model(field: Field, policy: Policy, agent: str, now: float) -> JsonObject:
+    value, saved = field.value, field.item is not None
+    if value.hard_line:
+        return _field(FieldPlan(field, Effect.DENY, Outcome.MINIMIZED, "a hard line: the model gets a token"))
+    rules = tuple(ranked(policy, Disclosure(value.type, MODEL, Purpose.REASONING, agent, saved), now))
+    if model_may_read(policy, agent, value.type, saved, now):
+        return _field(FieldPlan(field, Effect.ALLOW, Outcome.SHARED, f"rule {rules[0].id}", rules))
+    reason = f"rule {rules[0].id}: the model gets a token"
+    return _field(FieldPlan(field, rules[0].effect, Outcome.MINIMIZED, reason, rules))
+
+
+def _field(plan: FieldPlan) -> JsonObject:
+    rules = [{"id": r.id, "title": r.title, "effect": r.effect, "priority": r.priority} for r in plan.rules]
+    return {
+        "type": plan.field.value.type,
+        "effect": plan.effect,
+        "outcome": plan.outcome,
+        "as": plan.minimized.minimizer if plan.minimized else None,
+        "why": plan.reason,
+        "rule": rules[0] if rules else None,
+        "beat": rules[1:],
+    }

@@ -1,0 +1,163 @@
+"""Judges a call by the policy, the stored state and the owner's answers. It records nothing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from sayso.errors import TokenError
+from sayso.firewall import stand_ins, tools
+from sayso.firewall.arguments import outgoing
+from sayso.firewall.parse import ParsedCall
+from sayso.firewall.requests import asked_fields, call_digest, covers
+from sayso.firewall.sessions import session_of
+from sayso.policy.case import CallState, Case
+from sayso.policy.decide import decide
+from sayso.policy.plan import Code, Outcome, Plan, Refusal, Said, Step
+from sayso.policy.policy import Policy
+from sayso.policy.tools import vouches
+from sayso.store.repos import grants
+from sayso.store.repos.requests import Request, State
+from sayso.store.repos.sessions import Kind
+from sayso.terms import Answer, JsonObject, label_of
+
+# Reads from the store what bears on a call: its session, grants, verified hosts, vouching and spending.
+
+
+def state_of(parsed: ParsedCall, connection: Connection, now: float) -> CallState:
+    """Needs a write transaction, since a tool that is seen for the first time is pinned."""
+    call, case, policy, store = parsed.call, parsed.case, parsed.policy, parsed.view.store
+    sessions, url = store.sessions, case.plain_get if policy.upstreams[call.server].browse else None
+    scan = policy.file.injection_scan
+    return CallState(
+        now=now,
+        grants=store.grants.live(connection, now),
+        vouched=_vouched(case, policy, connection, now) if case.addressees else set(),
+        spent=grants.spent(connection, call.agent, now) if policy.agent(call.agent).budgets else [],
+        session=session_of(store, connection, call.agent, call.conversation, now),
+        pin_fault=None
+        if call.is_method or call.upstream
+        else tools.fault_of(store, connection, call.server, call.definition, now, scan=scan),
+        link_was_seen=bool(
+            url and sessions.having(connection, call.agent, Kind.LINK, [sessions.digest(url)])
+        ),
+        recent_visits=sum(n.at > now - 60 for n in sessions.notes(connection, call.agent, Kind.VISIT))
+        if url
+        else 0,
+    )
+
+
+def _vouched(case: Case, policy: Policy, connection: Connection, now: float) -> set[str]:
+    named = (*case.addressees, *case.links)
+    vouchers = grants.vouchers(connection, [addressee.fingerprint for addressee in named], now)
+    verified = grants.verified_hosts(connection)
+    # A tool that the policy no longer marks takes its word back. No tool can verify a host.
+    by_tools = {f for f, refs in vouchers.items() if any(vouches(policy, ref) for ref in refs)}
+    return {a.fingerprint for a in named if (a.text in verified if a.host else a.fingerprint in by_tools)}
+
+
+# Judges a call by the policy, the stored state and the owner's answers. It records nothing.
+
+MAX_PENDING = 50
+_YES = (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS)
+
+
+class Judgement(NamedTuple):
+    """Everything that is decided about a call. A real call acts on it, and `explain` prints it."""
+
+    plan: Plan
+    state: CallState
+    requests: Sequence[Request]
+    """The call's open requests."""
+    pending: Request | None = None
+    """The one that already asks the plan's questions."""
+    refusals: Sequence[tuple[Answer, str]] = ()
+    """The answers to those questions that would refuse the call, each with its reason."""
+    arguments: JsonObject | None = None
+    """What is to be sent. None while a question is open or a stand-in is missing."""
+
+
+def judge(parsed: ParsedCall, connection: Connection, now: float, waited_on: str | None = None) -> Judgement:
+    """`waited_on` is the request that the call has been held for, if any. Needs a write transaction."""
+    store, state = parsed.view.store, state_of(parsed, connection, now)
+    history = store.requests.for_call(connection, call_digest(parsed), now)
+    if waited_on and waited_on not in (request.id for request in history):
+        history += filter(None, [store.requests.get(connection, waited_on)])
+    still_open = [request for request in history if request.is_open(now)]
+    said = _objections(history, now, waited_on)
+    plan = decide(parsed.case, parsed.policy, state, said)
+    fitting = [r for r in still_open if plan.questions and covers(r, parsed, plan, state)]
+    # An answer that came while a call waited is that call's, even if its process has died since.
+    answers = [r.answer for r in fitting if r.answer and (r.id == waited_on or not r.is_held)]
+    if not plan.refusal and not said.answer and (answers or (said.minimized and not plan.questions)):
+        said = replace(said, answer=answers[-1] if answers else Answer.MINIMIZE)
+        plan = decide(parsed.case, parsed.policy, state, said)
+    if plan.refusal or not plan.questions:
+        plan, arguments = _with_arguments(parsed, plan)
+        return Judgement(plan, state, still_open, arguments=arguments)
+
+    pending = next((request for request in fitting if request.state is State.PENDING), None)
+    outcomes = {
+        answer: _with_arguments(
+            parsed, decide(parsed.case, parsed.policy, state, replace(said, answer=answer))
+        )[0]
+        for answer in (Answer.MINIMIZE, Answer.ALLOW_ONCE)
+    }
+    refusal = None
+    if all(outcome.refusal for outcome in outcomes.values()):  # so there is no point in asking
+        refusal = outcomes[Answer.ALLOW_ONCE].refusal
+    elif not parsed.call.asks:
+        refusal = Refusal(Code.APPROVAL_REQUIRED, plan.questions[0].text)
+    elif not pending and store.requests.count_pending(connection, parsed.call.agent, now) >= MAX_PENDING:
+        cause = f"{MAX_PENDING} of this agent's calls already wait for the owner"
+        refusal = Refusal(Code.TOO_MANY_REQUESTS, cause)
+    if refusal:
+        return Judgement(_refused(plan, "ask", refusal), state, still_open)
+    if not any(field.outcome is Outcome.ASKED for field in plan.fields):
+        del outcomes[Answer.MINIMIZE]  # it is not offered
+    refusals = [(answer, _why(outcome)) for answer, outcome in outcomes.items() if outcome.refusal]
+    return Judgement(plan, state, still_open, pending, refusals)
+
+
+def _objections(history: Sequence[Request], now: float, waited_on: str | None) -> Said:
+    """Each `deny` and `minimize` for this call. An unused one binds it, and a spent one has it ask again."""
+    answer, was_denied = None, False
+    minimized: dict[tuple[str, str], str | None] = {}
+    kept_back: dict[tuple[str, str], str | None] = {}
+    for request in (r for r in history if r.answer and r.state is not State.WITHDRAWN):
+        fields, was_denied = asked_fields(request), request.answer is Answer.DENY
+        if request.answer in _YES:
+            kept_back = {field: form for field, form in kept_back.items() if field not in fields}
+        elif not (request.is_open(now) or request.id == waited_on):
+            kept_back |= fields
+        elif was_denied:
+            answer = Answer.DENY
+        else:
+            minimized |= fields
+    return Said(answer, minimized, kept_back, was_denied)
+
+
+def _with_arguments(parsed: ParsedCall, plan: Plan) -> tuple[Plan, JsonObject | None]:
+    """Write the outgoing arguments, since a value that cannot be escaped for its place refuses the call."""
+    if plan.refusal:
+        return plan, None
+    try:
+        arguments = outgoing(parsed, plan.fields, {})
+    except TokenError as error:
+        return _refused(plan, "tokens", Refusal(Code(error.code), str(error))), None
+    return plan, None if stand_ins.wanted_by(plan) else arguments
+
+
+def _refused(plan: Plan, check: str, refusal: Refusal) -> Plan:
+    return replace(plan, steps=[*plan.steps, Step(check, refusal.cause, refusal)])
+
+
+def _why(plan: Plan) -> str:
+    """Why a plan is refused, for the owner."""
+    needed = next((p.field for p in plan.fields if p.outcome is Outcome.BLOCKED), None)
+    if needed:
+        return (
+            f"it needs the {label_of(needed.value.type)} in `{needed.path}`, which has no smaller form here"
+        )
+    return plan.refusal.cause if plan.refusal else ""

@@ -1,0 +1,93 @@
+"""What this process knows of the vault, kept in step with what other processes add."""
+
+import threading
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from sayso.detect import CustomType, Scanner, kind_of
+from sayso.mask.finder import Finder
+from sayso.mask.known import KnownValues
+from sayso.mask.values import Value
+from sayso.policy.policy import Policy
+from sayso.store.keys import master_key
+from sayso.store.maintenance import erasure
+from sayso.store.store import Store
+from sayso.terms import SavedItem
+from sayso.tokens import saved_token
+
+# Each expiry has every process read the vault again, so values go in batches.
+_EXPIRY_SECONDS = 3600
+_FEW_VALUES = 200
+
+
+@dataclass(frozen=True)
+class VaultView:
+    """The vault as one call sees it."""
+
+    store: Store
+    finder: Finder
+    items: Mapping[str, SavedItem]
+
+    def token_for(self, agent: str, value: Value) -> str:
+        item = self.items.get(value.item or "")
+        if item and item.value == value.text and not value.number:
+            return saved_token(item.key)
+        return self.store.vault.token_for(agent, value)
+
+    def resolve(self, connection: Connection, agent: str | None, tokens: Collection[str]) -> dict[str, Value]:
+        """The values behind those of `tokens` that the agent may use; None is the owner."""
+        saved = {
+            saved_token(item.key): Value(item.value, item.type, kind_of(item.type), item.key)
+            for item in self.items.values()
+            if saved_token(item.key) in tokens
+        }
+        return saved | self.store.vault.resolve(connection, agent, tokens)
+
+
+class VaultCache:
+    def __init__(self, store: Store, clock: Callable[[], float]) -> None:
+        self._store, self._clock = store, clock
+        self._next_expiry = 0.0
+        self._lock = threading.Lock()
+        self._version: tuple[str | None, tuple[CustomType, ...]] | None = None
+        self._view: VaultView
+        self._seen = 0
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether `view` has no upkeep to do, and no thread to wait for."""
+        return self._clock() < self._next_expiry and not self._lock.locked()
+
+    def is_far_behind(self, policy: Policy) -> bool:
+        """Whether `view` would have to read the whole vault again, or many values that are new in it."""
+        vault = self._store.vault
+        with self._store.database.read() as connection:
+            version = (vault.version(connection), policy.custom_types)
+            return version != self._version or vault.last_found(connection) > self._seen + _FEW_VALUES
+
+    def view(self, policy: Policy) -> VaultView:
+        vault, now = self._store.vault, self._clock()
+        # A caller that is in a write transaction would wait for itself.
+        if now >= self._next_expiry and not self._store.database.is_writing:
+            erasure.expire(self._store, now)
+            self._next_expiry = now + _EXPIRY_SECONDS
+        with self._lock, self._store.database.read() as connection:
+            version = (vault.version(connection), policy.custom_types)
+            if version != self._version:
+                items = {item.key: item for item in vault.items(connection)}
+                # A tool that searches folders may come across the key file without naming it.
+                known = KnownValues([Value(text, "secret.credential", "SECRET") for text in self._keys()])
+                scanner = Scanner(list(items.values()), policy.custom_types, is_limited=True)
+                finder = Finder(scanner, known, vault.not_private(connection), policy.protected_keys)
+                self._view, self._version, self._seen = VaultView(self._store, finder, items), version, 0
+            self._seen, found = vault.found_since(connection, self._seen)
+            self._view.finder.known.add(value for value in found if value.private and not value.everyday)
+            return self._view
+
+    def _keys(self) -> set[str]:
+        """The file's key is a newer one if it was changed while this process ran."""
+        path = self._store.home.key_file
+        in_file = master_key.from_file(path).text if path.exists() else ""
+        return {self._store.key.text, in_file} - {""}

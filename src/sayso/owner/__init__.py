@@ -1,0 +1,1 @@
+"""Everything that the owner can do or look up."""

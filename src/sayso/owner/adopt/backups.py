@@ -1,0 +1,156 @@
+"""Changes to settings files that can be taken back. What was there is kept encrypted, in Sayso's home."""
+
+import base64
+import copy
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from sayso.errors import SaysoError, StoreError
+from sayso.home import write_private
+from sayso.owner.adopt.documents import ABSENT, Document, Place, Syntax, differences, put, value_at
+from sayso.store.store import Store
+from sayso.terms import Json
+
+
+@dataclass(frozen=True)
+class BackupStep:
+    before: Document
+    after: Document
+    places: tuple[Place, ...]
+    """What was changed. Each place is taken back whole or not at all."""
+    contested: bool = False
+    """An undo left these places alone, so the owner's clearing one asks for the old value."""
+
+
+class Undo(NamedTuple):
+    found: Document
+    result: Document
+    restored: list[Place]
+    remaining: list[BackupStep]
+    """The changes that the owner has edited since, and that are left as they are."""
+
+
+class Backups:
+    """One client's backups: a file for each settings file that was changed."""
+
+    def __init__(self, store: Store, client: str) -> None:
+        self._cipher = store.cipher
+        self._client = client
+        self._folder = store.home.path
+
+    def paths(self) -> list[Path]:
+        """The files that have a change to take back."""
+        return sorted(self._load(backup)[0].after.path for backup in self._folder.glob(self._name("*")))
+
+    def change(self, seen: Document, changes: Mapping[Place, Json]) -> None:
+        """Back the file up and change it. `seen` is the file as it was when the changes were planned."""
+        # Clients rewrite their own settings while they run.
+        before = Document.read(seen.path.resolve(), seen.syntax)
+        if any(before.at(place) != seen.at(place) for place in changes):
+            raise SaysoError(f"{seen.path} was edited just now, so it is left as it is. Try again.")
+        after, earlier = before.edited(changes), self._steps(before.path)
+        self._save(before.path, [*earlier, BackupStep(before, after, tuple(changes))])
+        try:
+            after.write()
+        except SaysoError:
+            self._save(before.path, earlier)
+            raise
+
+    def plan_undo(self, path: Path) -> Undo:
+        steps = self._steps(path)
+        last = steps[-1].after
+        found = current = Document.read(last.path, last.syntax) if last.path.exists() else last
+        restored: list[Place] = []
+        remaining: list[BackupStep] = []
+        for step in reversed(steps):
+            if current.content == step.after.content and not remaining and not step.contested:
+                current = step.before
+                restored += step.places
+                continue
+            held = {place for later in remaining for place in later.places}
+            old = {p: _taken_back(step, p, current.at(p)) for p in step.places if p not in held}
+            changes = {place: value for place, value in old.items() if value is not _CONTESTED}
+            restored += [place for place, value in changes.items() if value != current.at(place)]
+            current = current.edited(changes)
+            if left := tuple(place for place in step.places if place not in changes):
+                remaining.insert(0, replace(step, places=left, contested=True))
+        return Undo(found, current, list(dict.fromkeys(restored)), remaining)
+
+    def earliest(self, found: Document) -> Document:
+        """The file without those of our changes that nobody else's has followed."""
+        for step in reversed(self._steps(found.path)):
+            if found.content != step.after.content:
+                break
+            found = step.before
+        return found
+
+    def undo(self, undo: Undo) -> None:
+        if undo.result.content != undo.found.content:
+            undo.result.write()
+        self._save(undo.found.path, undo.remaining)
+
+    def _name(self, mark: str) -> str:
+        return f"{self._client}.{mark}.backup"
+
+    def _backup_of(self, path: Path) -> Path:
+        digest = self._cipher.digest("backup", os.path.normcase(path.resolve()))
+        return self._folder / self._name(digest[:16])
+
+    def _steps(self, path: Path) -> list[BackupStep]:
+        backup = self._backup_of(path)
+        return self._load(backup) if backup.exists() else []
+
+    def _load(self, backup: Path) -> list[BackupStep]:
+        try:
+            kept = self._cipher.unseal(base64.b64decode(backup.read_bytes()), backup.name)
+        except (OSError, ValueError, StoreError):
+            raise StoreError(
+                f"The backup {backup} cannot be read. Put back a copy, or move it away to go on without it."
+            ) from None
+        return list(_unpacked(Path(kept["path"]), kept["syntax"], kept["steps"]))
+
+    def _save(self, path: Path, steps: list[BackupStep]) -> None:
+        backup = self._backup_of(path)
+        try:
+            if not steps:
+                backup.unlink(missing_ok=True)
+                return
+            kept = {"path": str(path), "syntax": steps[0].after.syntax, "steps": list(map(_packed, steps))}
+            write_private(backup, base64.b64encode(self._cipher.seal(kept, backup.name)).decode("ascii"))
+        except OSError as error:
+            raise StoreError(f"Cannot write the backup {backup}: {error.strerror}. Check the disk.") from None
+
+
+_CONTESTED: Json = object()
+
+
+def _taken_back(step: BackupStep, place: Place, now: Json) -> Json:
+    """The value at a place without this step's change, and with the owner's later edits."""
+    before, after = step.before.at(place), step.after.at(place)
+    if now in (before, after) or (now is ABSENT and step.contested):
+        return before
+    changed = list(differences(before, after))
+    written = [value_at(now, inner) == new for inner, _, new in changed if new is not ABSENT]
+    if now is ABSENT or (written and not any(written)):
+        return now  # the owner has removed or replaced it
+    if not written or any(value_at(now, inner) not in (old, new) for inner, old, new in changed):
+        return _CONTESTED
+    result = copy.deepcopy(now)
+    for inner, old, _ in changed:
+        put(result, inner, old)
+    for key in [key for key, value in result.items() if value == {} and value_at(before, (key,)) is ABSENT]:
+        del result[key]
+    return result or before
+
+
+def _packed(step: BackupStep) -> Json:
+    return [step.before.content.hex(), step.after.content.hex(), step.places, step.contested]
+
+
+def _unpacked(path: Path, syntax: Syntax, steps: Json) -> Iterator[BackupStep]:
+    for *contents, places, contested in steps:
+        before, after = (Document(path, syntax, bytes.fromhex(content)) for content in contents)
+        yield BackupStep(before, after, tuple(map(tuple, places)), contested)

@@ -1,0 +1,104 @@
+"""The clients that Sayso knows, and where their configs are on this machine."""
+
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from sayso.errors import InputError
+from sayso.owner.adopt.documents import Place, Syntax
+from sayso.policy.settings import Section
+from sayso.policy.validate import suggestion
+from sayso.terms import JsonObject
+
+
+class HookFacts(Section):
+    """How a client is told to run `sayso hook`."""
+
+    files: list[tuple[str, str]]
+    """The first is the owner's for all projects."""
+    events: list[str]
+    handler: JsonObject
+    """The keys beside `command`."""
+    grouped: bool = False
+    """An event lists groups, each with `hooks` of its own."""
+    required: JsonObject = {}  # noqa: RUF012
+    """The keys that the file must have."""
+    switched_off: Place | None = None
+
+    def paths(self) -> list[Path]:
+        return [folder / name for start, name in self.files if (folder := _folder(start))]
+
+
+class Client(Section):
+    name: str
+    title: str
+    files: list[tuple[str, str]]
+    """Each is a starting folder and a glob under it."""
+    syntax: Syntax = "json"
+    lists: list[Place] = [("mcpServers",)]  # noqa: RUF012
+    """Where a config lists servers. `*` stands for a project's folder."""
+    switched_off: Place | None = None
+    """Where, beside a list, the names of disabled servers are."""
+    variables: str | None = None
+    """A pattern for what the client fills in."""
+    forwards: str | None = None
+    """For a client without variables: the key that names those of its own that a server gets."""
+    sse_paths: str | None = "/sse$"
+    """A pattern for the URL paths that mean SSE, where an entry names no transport."""
+    launch_keys: tuple[str, ...] = ()
+    """Keys by which the client adds to how a server is started."""
+    own_login: tuple[str, ...] = ()
+    """Keys by which the client signs in to a remote server in a way of its own."""
+    sandbox_keys: tuple[str, ...] = ()
+    states_type: bool = False
+    has_cwd: bool = False
+    shell: bool = False
+    """Its agent can run commands without any MCP server."""
+    hooks: HookFacts | None = None
+
+    def configs(self, project: Path | None = None) -> list[Path]:
+        """Those of its files that exist. One that has two names counts once."""
+        found = (path for start, glob in self.files for path in _matching(start, glob, project))
+        return list({path.resolve(): path for path in found if path.is_file()}.values())
+
+    def usual_paths(self) -> list[Path]:
+        return [folder / glob for start, glob in self.files if (folder := _folder(start))]
+
+    def project_of(self, config: Path) -> Path | None:
+        """The project that a config belongs to, if it is not the owner's for all projects."""
+        for glob in (glob for start, glob in self.files if start == "."):
+            if config.match(glob) and (folder := config.parents[glob.count("/")]) != Path.home():
+                return folder
+        return None
+
+
+@cache
+def clients() -> dict[str, Client]:
+    table = YAML(typ="safe").load((files("sayso.owner.adopt") / "clients.yaml").read_text("utf-8"))
+    return {name: Client(name=name, **facts) for name, facts in table.items()}
+
+
+def client_named(name: str) -> Client:
+    if name.lower() not in clients():
+        raise InputError(f"Sayso knows no client `{name}`. {suggestion(name, clients())}")
+    return clients()[name.lower()]
+
+
+def _matching(start: str, glob: str, project: Path | None) -> Iterator[Path]:
+    if folder := project if project and start == "." else _folder(start):
+        yield from sorted(folder.glob(glob))
+
+
+def _folder(start: str) -> Path | None:
+    if start == "APP":
+        by_platform = {"darwin": "~/Library/Application Support", "win32": "$APPDATA|~/AppData/Roaming"}
+        start = by_platform.get(sys.platform, "$XDG_CONFIG_HOME|~/.config")
+    if start.startswith("$"):
+        variable, _, default = start[1:].partition("|")
+        start = os.environ.get(variable) or default
+    return Path(start).expanduser().absolute() if start else None

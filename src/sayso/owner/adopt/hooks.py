@@ -1,0 +1,144 @@
+"""Sayso's entries among a client's hooks: found, written and taken out. The owner's own stay as they are."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sayso.errors import InputError
+from sayso.owner.adopt import launcher
+from sayso.owner.adopt.backups import Backups, Undo
+from sayso.owner.adopt.clients import Client, HookFacts
+from sayso.owner.adopt.documents import ABSENT, Document, Place
+from sayso.store.store import Store
+from sayso.terms import Json, JsonObject
+
+# Stands for a file that did not exist, so that an undo can tell it from an empty one.
+_NO_FILE = b"\n\n\n"
+
+
+@dataclass(frozen=True)
+class HookFile:
+    client: Client
+    facts: HookFacts
+    document: Document
+
+    @classmethod
+    def read(cls, client: Client, path: Path | None) -> "HookFile":
+        """Without a path, the owner's file for all projects."""
+        if client.hooks is None:
+            raise InputError(f"Sayso has no hooks for {client.title}. Use --client claude-code or cursor.")
+        path = path or client.hooks.paths()[0]
+        document = Document.read(path, "json") if path.exists() else Document(path, "json", _NO_FILE)
+        return cls(client, client.hooks, document)
+
+    def ours(self) -> dict[str, list[JsonObject]]:
+        """Sayso's handlers by event, each with its group's matcher."""
+        found = {event: [*self._handlers(entries)] for event, entries in self._lists().items()}
+        return {event: mine for event, each in found.items() if (mine := [h for h in each if words_of(h)])}
+
+    def incomplete(self) -> list[str]:
+        """The events for which Sayso is not run once, for every tool, with time to ask and failing closed."""
+        ours, wanted = self.ours(), {**self.facts.handler, "matcher": "*", "async": False}
+
+        def is_whole(handler: JsonObject) -> bool:
+            stated = {"async": False, **handler, "matcher": handler.get("matcher") or "*"}
+            return "if" not in handler and all(stated.get(key) == value for key, value in wanted.items())
+
+        return [event for event in self.facts.events if [*map(is_whole, ours.get(event, ()))] != [True]]
+
+    def changes(self, command: str | None) -> dict[Place, Json]:
+        """What makes the file run `command` for each event; with None, what takes Sayso out of it."""
+        lists, ours, incomplete = self._lists(), self.ours(), self.incomplete()
+        changes: dict[Place, Json] = {}
+        if command:
+            changes = {(k,): v for k, v in self.facts.required.items() if self.document.at((k,)) is ABSENT}
+        for event in dict.fromkeys([*(self.facts.events if command else ()), *ours]):
+            entries = [*self._others(lists.get(event, []))]
+            if command and event in self.facts.events:
+                if event not in incomplete and ours[event][0]["command"] == command:
+                    continue
+                handler = {"command": command, **self.facts.handler}
+                entries.append({"hooks": [handler]} if self.facts.grouped else handler)
+            changes["hooks", event] = entries or ABSENT
+        return changes
+
+    def _lists(self) -> dict[str, list[Json]]:
+        hooks = self.document.data.get("hooks", {})
+        if not isinstance(hooks, dict) or not all(
+            isinstance(hooks.get(e, []), list) for e in self.facts.events
+        ):
+            raise InputError(f"{self.document.path}: `hooks` must hold a list for each event. Mend it first.")
+        return {event: entries for event, entries in hooks.items() if isinstance(entries, list)}
+
+    def _handlers(self, entries: list[Json]) -> Iterator[JsonObject]:
+        for entry in entries:
+            if _is_group(entry):
+                yield from (
+                    {"matcher": entry.get("matcher"), **h} for h in entry["hooks"] if isinstance(h, dict)
+                )
+            elif isinstance(entry, dict):
+                yield entry
+
+    def _others(self, entries: list[Json]) -> Iterator[Json]:
+        for entry in entries:
+            if _is_group(entry):
+                kept = [handler for handler in entry["hooks"] if not words_of(handler)]
+                if kept or not entry["hooks"]:
+                    yield {**entry, "hooks": kept}
+            elif not words_of(entry):
+                yield entry
+
+
+def command_for(client: Client, config: Path | None) -> str:
+    """Hooks are run by a shell, and take no variables of their own."""
+    words = [*launcher.program(), "hook", client.name]
+    if home := launcher.environment().get("SAYSO_HOME"):
+        words += ["--home", home]
+    words += ["--config", str(config)] if config else []
+    if os.name != "nt":
+        return shlex.join(words)
+    return " ".join(f'"{word}"' if " " in word else word for word in (w.replace("\\", "/") for w in words))
+
+
+def words_of(handler: Json) -> list[str] | None:
+    """The command line of a handler that runs `sayso hook`."""
+    command = handler.get("command") if isinstance(handler, dict) else None
+    try:
+        words = shlex.split(command) if isinstance(command, str) else []
+    except ValueError:
+        return None
+    return words if launcher.starts(words, "hook") is not None else None
+
+
+def backups_of(store: Store, client: Client) -> Backups:
+    return Backups(store, f"{client.name}-hooks")
+
+
+def install(store: Store, file: HookFile, changes: dict[Place, Json]) -> None:
+    document = file.document
+    if not document.path.exists():
+        try:
+            document.path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot make {document.path.parent}: {error.strerror}. Check the path."
+            ) from None
+        document.write()
+    document.check_writable()
+    backups_of(store, file.client).change(document, changes)
+
+
+def remove(store: Store, file: HookFile) -> None:
+    """The file gets its old bytes back, unless it has been edited since."""
+    backups, found = backups_of(store, file.client), file.document
+    earlier = HookFile(file.client, file.facts, backups.earliest(found))
+    result = earlier.document.edited(earlier.changes(None))
+    backups.undo(Undo(found, result, [], []))
+    if result.content == _NO_FILE:
+        found.path.unlink(missing_ok=True)
+
+
+def _is_group(entry: Json) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("hooks"), list)

@@ -1,0 +1,83 @@
+"""Looks without changing anything: starts upstreams on trial, and opens a store as it is."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio
+
+from sayso.errors import MasterKeyError
+from sayso.home import Home
+from sayso.policy.model import Upstream
+from sayso.store.db.tables import REVISION
+from sayso.store.keys import master_key
+from sayso.store.keys.master_key import MasterKey
+from sayso.store.store import Store, database_of
+from sayso.terms import JsonObject
+from sayso.upstreams.connection import Connection, try_once
+
+
+class Trial(NamedTuple):
+    tools: dict[str, JsonObject]
+    fault: str | None
+    stderr: str
+    """Not yet masked."""
+
+
+def try_out(upstreams: Iterable[Upstream], store: Store) -> dict[str, Trial]:
+    """Side by side, by id. Every server has ended when this returns."""
+    connections: dict[str, Connection] = {}
+
+    async def start(upstream: Upstream) -> None:
+        connections[upstream.id] = await try_once(upstream, store)
+
+    async def start_all() -> None:
+        async with anyio.create_task_group() as tasks:
+            for upstream in upstreams:
+                tasks.start_soon(start, upstream)
+
+    anyio.run(start_all)
+    return {
+        server: Trial(c.tools, c.fault if c.up_at is None else None, c.stderr.text())
+        for server, c in connections.items()
+    }
+
+
+# Stores for looking without changing: opening the real one makes or migrates it.
+
+
+@contextmanager
+def store_as_it_is(home: Home) -> Iterator[Store]:
+    """The store in `home`; a migrated copy if it is old; an empty one if there is none. Only for reading."""
+    revision = revision_of(home)
+    if revision == REVISION or (revision and home.server):  # a server's store cannot be copied
+        with closing(Store(home)) as store:
+            yield store
+    elif revision is None:
+        with scratch_store() as store:
+            yield store
+    elif key := master_key.find(home):
+        with scratch_store(home, key) as store:
+            store.home = home
+            yield store
+    else:
+        raise MasterKeyError(
+            f"The master key for {home.store_name} is missing. Put it back, or unlock the keyring."
+        )
+
+
+@contextmanager
+def scratch_store(copy_of: Home | None = None, key: MasterKey | None = None) -> Iterator[Store]:
+    with tempfile.TemporaryDirectory(prefix="sayso-") as folder:
+        for file in copy_of.path.glob(f"{copy_of.database.name}*") if copy_of else ():
+            shutil.copy(file, folder)
+        with closing(Store(Home(Path(folder)), key or MasterKey(master_key.generate(), "memory"))) as store:
+            yield store
+
+
+def revision_of(home: Home) -> str | None:
+    with closing(database_of(home)) as database:
+        return database.revision() if home.may_have_store else None

@@ -1,0 +1,68 @@
+"""What the checks of `sayso doctor` look at, and what they return."""
+
+from contextlib import ExitStack, suppress
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from sayso.adapters.policy_file import PolicySource
+from sayso.errors import SaysoError
+from sayso.home import Home
+from sayso.owner.adopt.backups import Backups
+from sayso.owner.adopt.clients import clients
+from sayso.owner.adopt.entries import Found, survey
+from sayso.owner.adopt.trials import scratch_store, store_as_it_is
+from sayso.store.store import Store
+
+
+class Status(StrEnum):
+    OK = "ok"
+    SKIPPED = "skipped"
+    WARNING = "warning"
+    BROKEN = "broken"
+
+
+class Diagnosis(NamedTuple):
+    check: str
+    status: Status
+    detail: str
+    mend: str | None = None
+
+
+class Subject(ExitStack):
+    """One installation. A part that cannot be opened is None, with its fault beside it."""
+
+    def __init__(self, config: Path | None) -> None:
+        super().__init__()
+        self.home = Home.locate()
+        self.config = config
+        self.policy_path = (config or self.home.policy).expanduser().resolve()
+        self.store: Store | None = None
+        self.store_fault: SaysoError | None = None
+        self.policies: PolicySource | None = None
+        self.policy_fault: SaysoError | None = None
+        try:
+            self.store = self.enter_context(store_as_it_is(self.home))
+        except SaysoError as error:
+            self.store_fault = error
+        try:
+            self.policies = PolicySource(self.policy_path, required=config is not None)
+        except SaysoError as error:
+            self.policy_fault = error
+
+    @cached_property
+    def some_store(self) -> Store:
+        """The store, or an empty one, so that what needs no saved item can still be checked."""
+        return self.store or self.enter_context(scratch_store())
+
+    @cached_property
+    def configs(self) -> list[Found]:
+        """The clients' usual configs, and every other that was adopted."""
+        found: list[Found] = []
+        for client in clients().values():
+            adopted: list[Path] = []
+            with suppress(SaysoError):  # the check of the backups reports it
+                adopted = Backups(self.some_store, client.name).paths()
+            found += survey(client, adopted)
+        return found

@@ -1,0 +1,144 @@
+"""Who knows what: each recipient against each data type, and the privacy score."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from sqlalchemy import select
+
+from sayso.errors import InputError
+from sayso.owner.reports import disclosures, index
+from sayso.owner.reports.disclosures import CITED, COUNTS, Exposure
+from sayso.policy.addressees import host_of, normal
+from sayso.policy.policy import Policy
+from sayso.store import ledger
+from sayso.store.db import tables
+from sayso.store.ledger.chain import Progress
+from sayso.store.repos import recipients
+from sayso.store.store import Store
+from sayso.terms import DATA_TYPES, JsonObject, Tier
+
+_TIER_WEIGHTS = {
+    Tier.LLM: 0.35,
+    Tier.PUBLIC_SECTOR: 0.12,
+    Tier.OPEN_DATA: 0.12,
+    Tier.PARTNER: 1,
+    Tier.UNKNOWN: 1.5,
+}
+_STATE_WEIGHTS = {Exposure.EXACT: 1, Exposure.APPROX: 0.15, Exposure.PROTECTED: 0}
+_CONSENTED = 0.6
+_USUAL_SENSITIVITY = 3
+
+
+def footprint(store: Store, policy: Policy | None = None, progress: Progress | None = None) -> JsonObject:
+    """The policy gives only names, and the sensitivity of the owner's own data types."""
+    index.catch_up(store.database, progress)
+    with store.database.read() as connection:
+        reached = index.reached(connection)
+        stored = connection.execute(select(tables.footprint)).all()
+    rows = [_row(recipient, json.loads(holdings), policy) for recipient, holdings in stored]
+    rows.sort(key=lambda row: (row["tier"] == Tier.SELF, -row["exact"], -row["approx"], row["recipient"]))
+    totals = {state.value: sum(row[state] for row in rows) for state in Exposure}
+    return {
+        "groups": list(disclosures.GROUPS),
+        "types": sorted({data_type for row in rows for data_type in row["cells"]}),
+        "rows": rows,
+        "totals": {"recipients": len(rows), **totals},
+        "counts": {name: reached.counts.get(name, 0) for name in COUNTS},
+        "score": _score(rows, policy),
+        "ledger_to": reached.seq,
+        "head": reached.hash,
+    }
+
+
+def items_sent(store: Store) -> Counter[tuple[str, str]]:
+    """How often each saved item left tier self, by its key and state. A mail counts once, for its server."""
+    sent = Counter[tuple[str, str]]()
+    query = select(tables.footprint.c.holdings).where(~tables.footprint.c.recipient.startswith("fp:"))
+    index.catch_up(store.database)
+    with store.database.read() as connection:
+        for row in map(json.loads, connection.scalars(query).all()):
+            for item in row["items"].values() if row["tier"] != Tier.SELF else ():
+                sent[item["item"], item["state"]] += item["count"]
+    return sent
+
+
+def row_for(store: Store, policy: Policy, report: JsonObject, typed: str) -> JsonObject:
+    """The row that the owner means by an id, a name, a host, an address or the start of a fingerprint."""
+    rows: dict[str, JsonObject] = {row["recipient"]: row for row in report["rows"]}
+    host = host_of(typed) if "@" not in typed else ""
+    site = policy.sites.get(host)
+    for exact in (typed, store.fingerprint(normal(typed)), site and site.id, host, store.fingerprint(host)):
+        if exact in rows:
+            return rows[exact]
+    wanted = typed.strip().casefold()
+    found = [
+        row
+        for who, row in rows.items()
+        if wanted in (who.casefold(), row["name"].casefold())
+        or (disclosures.is_fingerprint(wanted) and who.startswith(wanted))
+    ]
+    if len(found) != 1:
+        cause = "Several recipients go by that name" if found else "The ledger knows no such recipient"
+        raise InputError(f"{cause}. `sayso footprint` lists them, and with --json gives their ids.")
+    return found[0]
+
+
+def reveal_addressees(store: Store, report: JsonObject, now: float) -> None:
+    """Put each addressee's real name into a footprint, for the owner's eyes, and record that."""
+    hidden = {row["recipient"]: row for row in report["rows"] if disclosures.is_fingerprint(row["recipient"])}
+    with store.database.write() as connection:
+        if found := recipients.addressees_behind(connection, store.cipher, hidden):
+            ledger.append(connection, now, {"kind": "reveal", "event": "addressees", "count": len(found)})
+    for fingerprint, text in found.items():
+        hidden[fingerprint]["name"] = text
+
+
+def _row(recipient: str, holdings: JsonObject, policy: Policy | None) -> JsonObject:
+    by_type, by_group = defaultdict(list), defaultdict(list)
+    for _, item in sorted(holdings.pop("items").items()):
+        by_type[item["type"]].append({**item, "label": disclosures.label(item["type"], item["item"])})
+    cells: dict[str, JsonObject] = {
+        data_type: {
+            "state": _worst(item["state"] for item in items),
+            "group": disclosures.group_of(data_type),
+            "items": items,
+            "entries": sorted({seq for item in items for seq in item["entries"]})[-CITED:],
+        }
+        for data_type, items in by_type.items()
+    }
+    for cell in cells.values():
+        by_group[cell["group"]].append(cell["state"])
+    listed = policy.tier(recipient) if policy and recipient in policy.upstreams else Tier.UNKNOWN
+    return {
+        "recipient": recipient,
+        **disclosures.described(recipient, holdings["kind"], policy),
+        **holdings,
+        "tier": holdings["tier"] or listed.value,
+        **{state.value: sum(cell["state"] == state for cell in cells.values()) for state in Exposure},
+        "cells": cells,
+        "groups": {group: _worst(states) for group, states in by_group.items()},
+    }
+
+
+def _worst(states: Iterable[str]) -> str:
+    present = set(states)
+    return next(state.value for state in Exposure if state in present)
+
+
+def _score(rows: list[JsonObject], policy: Policy | None) -> int:
+    """Each cell counts once, so that repeating a harmless call cannot dilute a disclosure."""
+    total = exposed = 0.0
+    for row in (row for row in rows if row["tier"] != Tier.SELF):
+        for data_type, cell in row["cells"].items():
+            known = DATA_TYPES[data_type].sensitivity if data_type in DATA_TYPES else _USUAL_SENSITIVITY
+            sensitivity = policy.sensitivity(data_type) if policy else known
+            total += sensitivity
+            exposed += sensitivity * _TIER_WEIGHTS[row["tier"]] * max(map(_weight, cell["items"]))
+    return max(0, round(100 * (1 - exposed / total))) if total else 100
+
+
+def _weight(item: JsonObject) -> float:
+    return (
+        _CONSENTED if item["state"] == Exposure.EXACT and item["consented"] else _STATE_WEIGHTS[item["state"]]
+    )

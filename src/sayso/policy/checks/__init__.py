@@ -1,0 +1,1 @@
+"""The checks that `decide` runs. Each is a function of the call, the policy and the stored state."""

@@ -1,0 +1,132 @@
+"""The action check and the budget check: how much of the owner a tool needs, and how much may be shared."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+
+from sayso.policy.addressees import host_of
+from sayso.policy.case import CallState, Case, Role, Spending
+from sayso.policy.checks import grants
+from sayso.policy.model import Budget
+from sayso.policy.plan import Code, FieldPlan, Outcome, Reason, Refusal, Step
+from sayso.policy.policy import Policy
+from sayso.policy.rules import data_match
+from sayso.policy.tools import Tool
+from sayso.terms import ActionTier, Capability
+
+
+def stated_tier(tool: Tool, policy: Policy) -> tuple[ActionTier, str] | None:
+    """What `tools:` says of a tool, and why. None if it leaves the tier open."""
+    for entry in tool.entries:
+        if entry.allow is False:
+            return ActionTier.BLOCKED, f"`{entry.match}` has allow: false"
+        if entry.require_approval:
+            return ActionTier.FORCED, f"`{entry.match}` has require_approval"
+        if entry.allow or entry.require_approval is False or entry.model_fields_set == {"match"}:
+            return ActionTier.SILENT, f"`{entry.match}` allows it"
+    if not tool.entries and not policy.file.default_tool_allow:
+        return ActionTier.BLOCKED, "it has no entry, and default_tool_allow is false"
+    return None
+
+
+def is_hidden(tool: Tool, policy: Policy) -> bool:
+    stated = stated_tier(tool, policy)
+    return stated is not None and stated[0] is ActionTier.BLOCKED
+
+
+def graph_action(tool: Tool) -> tuple[str, str]:
+    """The tool's domain and action in the consent graph."""
+    domain = next((entry.domain for entry in tool.entries if entry.domain), tool.server)
+    return domain, next((entry.action for entry in tool.entries if entry.action), tool.name)
+
+
+def _graph_tier(case: Case, policy: Policy, today: date) -> tuple[ActionTier, str] | None:
+    if policy.graphs is None:
+        return None
+    from sayso.policy.graph import enforced_tier
+
+    domain, action = graph_action(case.tool)
+    remote = policy.upstreams[case.tool.server].url
+    return enforced_tier(
+        policy.graphs,
+        agent=case.agent,
+        domain=domain,
+        action=action,
+        hosts=[*(a.text for a in case.addressees if a.host), *([host_of(remote)] if remote else [])],
+        tenants=case.tenants,
+        confidence=next((e.confidence for e in case.tool.entries if e.confidence is not None), 0),
+        today=today,
+    )
+
+
+def action_tier(case: Case, policy: Policy, today: date) -> tuple[ActionTier, str]:
+    if case.tool.is_method:
+        # Only the two that an agent can ask for are the owner's to block. The rest is the client's plumbing.
+        chosen = (
+            stated_tier(case.tool, policy) if case.tool.name in ("resources/read", "prompts/get") else None
+        )
+        return chosen or (ActionTier.SILENT, "it is part of the protocol")
+    if stated := list(filter(None, [_graph_tier(case, policy, today), stated_tier(case.tool, policy)])):
+        return max(stated, key=lambda pair: pair[0].strictness)
+    if policy.strict and not case.tool.entries:
+        return ActionTier.FORCED, "the strict profile asks about a tool that has no entry"
+    if case.capability is Capability.READ or (case.capability is Capability.WRITE and case.in_self):
+        return ActionTier.SILENT, "reads and local writes need nothing"
+    if case.left_to_client:
+        return ActionTier.SILENT, "it is left to the client's own prompt"
+    return ActionTier.VISIBLE, "the owner is told afterwards"
+
+
+def check_action(case: Case, policy: Policy, state: CallState) -> tuple[ActionTier, Step]:
+    tier, reason = action_tier(case, policy, datetime.fromtimestamp(state.now, UTC).astimezone().date())
+    step = Step("action", f"{tier}: {reason}")
+    if tier is ActionTier.BLOCKED:
+        step.refusal = Refusal(Code.TOOL_BLOCKED, f"the owner has blocked this: {reason}")
+    elif tier is ActionTier.FORCED:
+        if grant := grants.for_action(case, policy, state):
+            step.note += f", answered by grant {grant}"
+        else:
+            step.questions.append(Reason("action", f"the tool needs approval: {reason}"))
+    return tier, step
+
+
+# The budget check: how many exact values an agent may still share.
+
+WINDOWS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
+
+
+def cost(
+    case: Case, fields: list[FieldPlan], outcomes: tuple[Outcome, ...] = (Outcome.SHARED,)
+) -> Counter[str]:
+    """The distinct exact values of each type that leave tier self. An addressee is not a disclosure."""
+    if case.in_self:
+        return Counter()
+    leaving = (
+        plan.field for plan in fields if plan.outcome in outcomes and plan.field.role is not Role.ADDRESSEE
+    )
+    return Counter(data_type for data_type, _ in {(field.value.type, field.value.plain) for field in leaving})
+
+
+def used(budget: Budget, spending: Sequence[Spending], now: float) -> tuple[int, str]:
+    """How much of a budget is spent, and that in words."""
+    recent = (s for s in spending if s.at > now - WINDOWS[budget.per])
+    spent = sum(s.values for s in recent if data_match(budget.data, s.type) is not None)
+    return spent, f"{spent} of {budget.limit} {', '.join(budget.data)} values per {budget.per} are spent"
+
+
+def check_budget(case: Case, fields: list[FieldPlan], policy: Policy, state: CallState) -> Step:
+    budgets = policy.agent(case.agent).budgets
+    # The owner is not asked about a value that could only be sent exact, if that is over budget.
+    certain = [plan for plan in fields if not (plan.outcome is Outcome.ASKED and plan.minimized)]
+    wanted = cost(case, certain, (Outcome.SHARED, Outcome.ASKED))
+    notes = []
+    for budget in budgets:
+        spent, note = used(budget, state.spent, state.now)
+        more = sum(
+            count for data_type, count in wanted.items() if data_match(budget.data, data_type) is not None
+        )
+        notes.append(note)
+        if more and spent + more > budget.limit:
+            cause = f"{note}, and this call would share {more}"
+            return Step("budget", cause, Refusal(Code.BUDGET_SPENT, cause))
+    return Step("budget", "; ".join(notes) or "the agent has none")

@@ -1,0 +1,165 @@
+"""Answers one message: picks the agent, runs it, and closes the run with a receipt."""
+
+import os
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from sayso.doors.router import open_router
+from sayso.errors import InputError
+from sayso.firewall import Firewall, Waiting
+from sayso.owner.reports import receipts
+from sayso.policy.rules import MODEL
+from sayso.showcase.assistant import autopilot, claude
+from sayso.showcase.assistant.claude import RECIPIENT
+from sayso.showcase.assistant.run import Run, Tell
+from sayso.showcase.assistant.settings import OwnToolsOnly, Settings, api_key
+from sayso.store import history, ledger
+from sayso.store.history import ChatTurn
+from sayso.terms import ASSISTANT, JsonObject, Tier
+from sayso.threads import in_thread
+from sayso.upstreams.builtin.server import TOOLS
+from sayso.upstreams.builtin.tool import Simulation, staged
+from sayso.web.compat import shapes
+
+# What every answer ends with: the limits of its data, and a receipt.
+
+
+def footer(run: Run, receipt: JsonObject) -> str:
+    used = (TOOLS[done.tool] for done in run.done if done.data is not None)
+    limits = dict.fromkeys(
+        f"- {tool.source} is simulated: nothing real happened."
+        if tool.simulated
+        else f"- {tool.title}: {tool.limits}"
+        for tool in used
+        if tool.simulated or tool.limits
+    )
+    return "\n".join([*(["Data limits:", *limits, ""] if limits else []), "Receipt:", *_receipt(receipt)])
+
+
+def _receipt(receipt: JsonObject) -> list[str]:
+    got: dict[str, list[str]] = defaultdict(list)
+    kept: dict[str, list[str]] = defaultdict(list)
+    for line in receipt["shared"]:
+        got[line["recipient"]].append(f"{line['label']}, {line['form']}")
+    for line in receipt["withheld"]:
+        kept[line["recipient"]].append(line["label"])
+    lines, had_model = [], any(party["recipient"] == RECIPIENT for party in receipt["recipients"])
+    for party in receipt["recipients"]:
+        who = party["recipient"]
+        # Results are masked for a model even where none is running, which is no news.
+        if party["tier"] == Tier.SELF or (who == MODEL.id and not (got[who] and had_model)):
+            continue
+        name = f"{party['name']}{' (simulated)' * party['simulated']}"
+        blocked = f" Calls blocked: {party['blocked']}." if party["blocked"] else ""
+        lines.append(f"- {name} got {'; '.join(dict.fromkeys(got[who])) or 'nothing private'}.{blocked}")
+        if kept[who]:
+            lines.append(f"  Kept from it: {'; '.join(dict.fromkeys(kept[who]))}.")
+    if not lines:
+        lines.append("- Nothing left this device.")
+    if threats := receipt["threats"]:
+        lines.append(f"- Suspected injections taken out of results: {len(threats)}.")
+    span = f"{receipt['ledger_from']} to {receipt['ledger_to']}"
+    return [*lines, f"- Ledger entries {span}, ending in hash {receipt['head'][:16]}."]
+
+
+# Answers one message: picks the agent, runs it, and closes the run with a receipt.
+
+LONGEST_MESSAGE = 4000
+
+
+def new_run_id() -> str:
+    return f"run_{os.urandom(8).hex()}"
+
+
+def check_message(message: str) -> str:
+    # It is refused and not cut, since half of a private value would not be recognised.
+    if not 0 < len(message.strip()) <= LONGEST_MESSAGE:
+        raise InputError(f"A message has 1 to {LONGEST_MESSAGE} characters.")
+    return message.strip().encode(errors="replace").decode()
+
+
+def unheard(kind: str, /, **keys: object) -> None:
+    pass
+
+
+@asynccontextmanager
+async def open_run(
+    owners: Firewall,
+    run_id: str,
+    stage: Simulation,
+    tell: Tell,
+    door: Waiting | None,
+    approvals: JsonObject | None = None,
+    **sections: object,
+) -> AsyncIterator[Run]:
+    firewall = Firewall(owners.store, OwnToolsOnly(owners.policies, approvals, **sections), owners.clock)
+    with staged(stage):
+        async with open_router(firewall) as router:
+            yield Run(run_id, router, tell, door, stage)
+
+
+async def reply(
+    firewall: Firewall,
+    message: str,
+    settings: Settings,
+    *,
+    run_id: str | None = None,
+    tell: Tell = unheard,
+    door: Waiting | None = None,
+    patience: float | None = None,
+) -> ChatTurn:
+    """`patience` is how long a request waits for the owner, in place of what the policy says."""
+    store, message, started = firewall.store, check_message(message), firewall.clock()
+    waits = {"hold_seconds": patience + 1, "expire_seconds": patience} if patience else {}
+    stage = Simulation(poisoned_review=settings.poison_partners)
+    async with open_run(firewall, run_id or new_run_id(), stage, tell, door, waits) as run:
+        key = await in_thread(api_key, store)
+        agent = (
+            "claude"
+            if settings.agent_mode == "claude" or (settings.agent_mode == "auto" and key)
+            else "autopilot"
+        )
+        agent = "compromised" if settings.compromised_agent else agent
+        shown = await in_thread(run.reader.discreet, message)
+        tell("run.start", runId=run.id, prompt=shown, agent=agent)
+        first = await in_thread(_begin, run, message)
+        if agent != "claude":
+            answer = await autopilot.answer(run, message, obeys=settings.compromised_agent)
+        else:
+            try:
+                answer = await claude.answer(run, message, settings, key)
+            except claude.ClaudeError as error:
+                agent, answer = "autopilot", await _take_over(run, message, str(error))
+
+        def close() -> ChatTurn:
+            own = receipts.run_receipt(store, first, None, ASSISTANT, run.id, run.firewall.policy)
+            receipt = shapes.receipt(own, run.id, run.firewall.redact(message)) | {"agent": agent}
+            texts = (shown, run.reader.discreet(answer), footer(run, own))
+            history.add(store, turn := ChatTurn(run.id, *texts, receipt, started, firewall.clock()))
+            return turn
+
+        turn = await in_thread(close)
+    tell("agent.message", runId=turn.run, text=turn.text)
+    tell("run.end", runId=turn.run, receipt=turn.receipt)
+    return turn
+
+
+def _begin(run: Run, message: str) -> int:
+    """The number of the run's first ledger entry, at the earliest."""
+    with run.firewall.store.database.read() as connection:
+        first = ledger.last_seq(connection) + 1
+    run.firewall.hear(message, agent=ASSISTANT, conversation=run.id)
+    return first
+
+
+async def _take_over(run: Run, message: str, cause: str) -> str:
+    lines = [f"{cause} Autopilot took over."]
+    run.tell("agent.step", runId=run.id, text=lines[0])
+    # Of several calls to one tool, the last that went through speaks for it.
+    final = sorted((done for done in run.done if done.is_final), key=lambda done: done.data is not None)
+    run.settled = {done.tool: done for done in final}
+    if run.settled:
+        titles = ", ".join(TOOLS[tool].title for tool in run.settled)
+        lines.append(f"Claude had got as far as this, which was not repeated: {titles}.")
+    return "\n".join([*lines, "", await autopilot.answer(run, message)])

@@ -1,0 +1,289 @@
+"""Connections, transactions and migrations. This is SQLite; `postgres` overrides what differs."""
+
+import secrets
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sqlalchemy import URL, Connection, Engine, bindparam, create_engine, event, inspect, select
+from sqlalchemy.exc import DBAPIError
+
+from sayso.errors import StoreError, StoreLockedError
+from sayso.store.db.prepared import Prepared, driver_of, put
+from sayso.store.db.tables import REVISION, metadata, settings
+
+LOCK_SECONDS = 20
+IDENTITY = "public_key"
+"""The setting that tells one store from another."""
+NEW_HEAD = "new ledger head"
+"""The key in `Connection.info` under which a transaction says where it has left the ledger."""
+_SETTING = Prepared(select(settings.c.value).where(settings.c.name == bindparam("name")))
+
+
+class _Begun(NamedTuple):
+    thread: int
+    connection: Connection
+    ending: ExitStack
+
+
+class Database:
+    _BEGIN_READ = "BEGIN"
+    _BEGIN_WRITE = "BEGIN IMMEDIATE"
+    _BEGIN_AT_ONCE = "BEGIN IMMEDIATE TRANSACTION"
+    _KEPT_OPEN = 4
+    """Connections that skip the pool, which costs more than a whole transaction."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._inode = path, 0
+        engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": LOCK_SECONDS},
+            hide_parameters=True,
+            max_overflow=-1,
+        )
+        event.listen(engine, "connect", _configure)
+        self._start(str(path), engine)
+
+    def _start(self, name: str, engine: Engine) -> None:
+        self.name, self._engine = name, engine
+        self.on_entries: Callable[[tuple[int, str]], None] = lambda head: None
+        """Told the ledger's head after each commit that added to it."""
+        self._writer = threading.Lock()
+        self._begun: _Begun | None = None
+        self._idle: list[Connection] = []
+
+    def insist_on(self, identity: str) -> None:
+        """Refuse a store that takes this one's place, since our keys would spoil it."""
+
+        def check(connection: Any, _: object) -> None:
+            found = connection.execute(f"SELECT value FROM settings WHERE name = '{IDENTITY}'").fetchall()
+            if found and found[0][0] != identity:
+                raise StoreError(
+                    f"Another store has taken the place of the one at {self.name}. Put that one back, or "
+                    "restart Sayso."
+                )
+
+        event.listen(self._engine, "connect", check)
+
+    def close(self) -> None:
+        idle, self._idle = self._idle, []
+        for connection in idle:
+            connection.close()
+        self._engine.dispose()
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """One consistent view of the store."""
+        if (begun := self._begun) and begun.thread == threading.get_ident():
+            return self._join(begun)
+        return self._transaction(self._BEGIN_READ)
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """A transaction that excludes every other writer from its start, and is durable at its end."""
+        if (begun := self._begun) and begun.thread == threading.get_ident():
+            return self._finish(begun)
+        return self._write(self._BEGIN_WRITE, LOCK_SECONDS)
+
+    @contextmanager
+    def head_start(self) -> Iterator[bool]:
+        """Begin this thread's next write now, if that takes no waiting. Its reads until then join it."""
+        ending = ExitStack()
+        with suppress(StoreError):  # whoever waits instead is told
+            if self._BEGIN_AT_ONCE:
+                connection = ending.enter_context(self._write(self._BEGIN_AT_ONCE, 0))
+                self._begun = _Begun(threading.get_ident(), connection, ending)
+        mine = self._begun if self._begun and self._begun.ending is ending else None
+        try:
+            yield mine is not None
+        finally:
+            if mine and self._begun is mine:  # nothing was written
+                self._begun = None
+                ending.close()
+
+    @contextmanager
+    def _finish(self, begun: _Begun) -> Iterator[Connection]:
+        self._begun = None
+        with begun.ending:
+            yield begun.connection
+
+    @contextmanager
+    def _join(self, begun: _Begun) -> Iterator[Connection]:
+        with self._told():
+            yield begun.connection
+
+    @contextmanager
+    def _write(self, begin: str, seconds: float) -> Iterator[Connection]:
+        # Threads queue here: SQLite's own wait is a sleep with back-off.
+        if not self._writer.acquire(timeout=seconds):
+            raise self._locked()
+        try:
+            with self._transaction(begin) as connection:
+                connection.info.pop(NEW_HEAD, None)  # left by a transaction that failed
+                yield connection
+                head = connection.info.pop(NEW_HEAD, None) if connection.in_transaction() else None
+            if head:
+                self.on_entries(head)
+        finally:
+            self._writer.release()
+
+    @contextmanager
+    def rehearse(self) -> Iterator[Connection]:
+        """A write transaction that is rolled back."""
+        with self.write() as connection:
+            yield connection
+            connection.rollback()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        self._check_file()
+        with self._told():
+            idle = self._idle
+            connection = self._take(idle)
+            try:
+                with connection.begin():
+                    self._begin(driver_of(connection), begin)
+                    yield connection
+            except BaseException:
+                connection.close()
+                raise
+            if idle is self._idle and len(idle) < self._KEPT_OPEN:
+                idle.append(connection)
+            else:
+                connection.close()
+
+    def _begin(self, driver: Any, begin: str) -> None:
+        if begin != self._BEGIN_AT_ONCE:
+            driver.execute(begin)
+            return
+        driver.execute("PRAGMA busy_timeout = 0")
+        try:
+            driver.execute(begin)
+        finally:
+            driver.execute(f"PRAGMA busy_timeout = {round(LOCK_SECONDS * 1000)}")
+
+    def _take(self, idle: list[Connection]) -> Connection:
+        try:
+            return idle.pop()
+        except IndexError:
+            return self._engine.connect()
+
+    def _check_file(self) -> None:
+        """SQLite would go on writing to a file that has been deleted, and those entries would be lost."""
+        try:
+            inode = self.path.stat().st_ino
+        except OSError as error:
+            raise StoreError(
+                f"Cannot find the store at {self.path}: {error.strerror}. Put it back, or "
+                "use `sayso restore`."
+            ) from None
+        if inode != self._inode:
+            self.close()
+            self._inode = inode
+
+    def _told(self) -> AbstractContextManager[None]:
+        return told(self.path)
+
+    def _locked(self) -> StoreLockedError:
+        return _locked(self.path)
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether some thread of this process is in a write transaction."""
+        return self._writer.locked()
+
+    def scrub(self) -> None:
+        """Empty the write-ahead log, which may hold rows that were deleted. A long reader can defer that."""
+        with self._writer, told(self.path), self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def copy_to(self, path: Path) -> None:
+        """Write one consistent view of the store to a file."""
+        with told(self.path), self.read() as connection, closing(sqlite3.connect(path)) as target:
+            driver_of(connection).backup(target)
+
+    def revision(self) -> str | None:
+        """The store's format version; None for a store that holds nothing yet."""
+        with self.read() as connection:
+            if not inspect(connection).has_table("alembic_version"):
+                return None
+            found: str = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar_one()
+        if found > REVISION:
+            raise StoreError(f"{self.name} was written by a newer Sayso. Upgrade Sayso to open it.")
+        return found
+
+    def migrate(self, revision: str = REVISION) -> None:
+        with self.write() as connection:
+            upgrade(connection, revision)
+
+
+def upgrade(connection: Connection, revision: str = REVISION) -> None:
+    # Alembic is slow to import, and neither a new store nor most starts need it.
+    if revision == REVISION and not inspect(connection).get_table_names():
+        metadata.create_all(connection)
+        connection.exec_driver_sql(
+            "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"
+        )
+        connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{REVISION}')")
+        return
+    from alembic import command, config
+
+    options = config.Config()
+    options.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+    options.attributes["connection"] = connection
+    command.upgrade(options, revision)
+
+
+@contextmanager
+def told(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (DBAPIError, sqlite3.Error) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        if getattr(cause, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+            raise _locked(path) from None
+        raise StoreError(
+            f"Cannot use the store at {path}: {cause}. Check the disk, and that no other "
+            "program holds the file."
+        ) from None
+
+
+def _locked(path: Path) -> StoreLockedError:
+    return StoreLockedError(f"The store at {path} is locked. Close the program that holds it, or try again.")
+
+
+def _configure(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # we say BEGIN ourselves
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
+    connection.execute("PRAGMA cache_size = -500")  # KB for each connection; the system caches the file too
+    # A log that is written over syncs twice as quickly as one that grows, so it starts over soon.
+    connection.execute("PRAGMA wal_autocheckpoint = 200")
+    deadline = time.monotonic() + LOCK_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            # SQLite does not wait for this one lock when several processes make the file at once.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def get_setting(connection: Connection, name: str) -> str | None:
+    return next((str(row.value) for row in _SETTING.rows(connection, name=name)), None)
+
+
+def set_setting(connection: Connection, name: str, value: str) -> None:
+    put(connection, settings, [{"name": name, "value": value}], update=["value"])
+
+
+def drop_setting(connection: Connection, name: str) -> None:
+    connection.execute(settings.delete().where(settings.c.name == name))
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(5)}"

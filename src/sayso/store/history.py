@@ -1,0 +1,81 @@
+"""Recent text that is kept for the owner, sealed: the assistant's runs, and each upstream's last stderr."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from sayso.store.db.database import drop_setting, get_setting, set_setting
+from sayso.store.db.prepared import put
+from sayso.store.db.tables import stderr_tails
+from sayso.store.store import Store
+from sayso.terms import JsonObject
+
+NAME = "assistant_chat"
+_KEPT = 50
+
+
+class ChatTurn(NamedTuple):
+    run: str
+    message: str
+    answer: str
+    """Without its data limits and receipt."""
+    footer: str
+    receipt: JsonObject
+    """In the shape of the HTTP API."""
+    started_at: float
+    ended_at: float
+
+    @property
+    def text(self) -> str:
+        return f"{self.answer}\n\n{self.footer}"
+
+
+def chat_turns(store: Store) -> list[ChatTurn]:
+    """Oldest first."""
+    with store.database.read() as connection:
+        return _turns(store, connection)
+
+
+def add(store: Store, turn: ChatTurn) -> None:
+    with store.database.write() as connection:
+        _save(store, connection, [*_turns(store, connection), turn][-_KEPT:])
+
+
+def forget(store: Store, connection: Connection, is_meant: Callable[[ChatTurn], bool]) -> int:
+    before = _turns(store, connection)
+    if len(kept := [turn for turn in before if not is_meant(turn)]) < len(before):
+        _save(store, connection, kept)
+    return len(before) - len(kept)
+
+
+def clear(store: Store) -> None:
+    with store.database.write() as connection:
+        drop_setting(connection, NAME)
+
+
+def _save(store: Store, connection: Connection, kept: list[ChatTurn]) -> None:
+    sealed = store.cipher.seal([list(turn) for turn in kept], NAME)
+    set_setting(connection, NAME, b64encode(sealed).decode("ascii"))
+
+
+def _turns(store: Store, connection: Connection) -> list[ChatTurn]:
+    sealed = get_setting(connection, NAME)
+    return [ChatTurn(*row) for row in store.cipher.unseal(b64decode(sealed), NAME)] if sealed else []
+
+
+# The last lines that each upstream wrote to stderr, already redacted, for `sayso doctor`.
+
+
+def keep_stderr(store: Store, server: str, text: str, now: float) -> None:
+    row = {"server": server, "sealed": store.cipher.seal(text, f"stderr {server}"), "at": now}
+    with store.database.write() as connection:
+        put(connection, stderr_tails, [row], update=["sealed", "at"])
+
+
+def last_stderr(store: Store, server: str) -> tuple[str, float] | None:
+    """The text, and when it was kept."""
+    with store.database.read() as connection:
+        row = connection.execute(select(stderr_tails).filter_by(server=server)).first()
+    return row and (store.cipher.unseal(row.sealed, f"stderr {server}"), row.at)

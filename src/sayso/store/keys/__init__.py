@@ -1,0 +1,1 @@
+"""The master key, the store's own key, and the cipher."""

@@ -1,0 +1,179 @@
+"""Destroys private values. The ledger never held them, so it goes on verifying.
+
+A found value's text may also stand in a sealed record: a request, a prompt, a passage, a server's stderr.
+Each way of erasing takes those along.
+"""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, exists, false, select, true
+
+from sayso.detect import kind_of
+from sayso.errors import InputError
+from sayso.mask.values import Value
+from sayso.mask.walk import leaves_of
+from sayso.records import timestamp
+from sayso.store import history, ledger
+from sayso.store.db.prepared import batches
+from sayso.store.db.tables import (
+    addressees,
+    found_values,
+    requests,
+    session_notes,
+    sightings,
+    stderr_tails,
+    tails,
+    threats,
+    tokens,
+)
+from sayso.store.repos.sessions import Kind
+from sayso.store.store import Store
+from sayso.terms import ASSISTANT, JsonObject
+
+LIFETIME = 30 * 86_400
+ERASED = "[erased]"
+_WORDS = session_notes.c.kind.in_([Kind.PROMPT, Kind.WRITTEN])
+# The label that each table's rows are sealed with.
+_LABELS: dict[Table, Callable[[Row[Any]], str]] = {
+    requests: lambda row: row.id,
+    session_notes: lambda row: row.kind,
+    stderr_tails: lambda row: f"stderr {row.server}",
+    addressees: lambda row: row.fingerprint,
+    tails: lambda row: row.token,
+}
+
+
+class Erased(NamedTuple):
+    saved_items: int
+    found_values: int
+    """Counted by their tokens."""
+    records: int
+
+
+def item(store: Store, key: str, now: float, *, rehearse: bool = False) -> Erased:
+    """A saved item, each spelling of it that was found, and each record that quotes one."""
+    with store.database.rehearse() if rehearse else store.database.write() as connection:
+        saved = {one.value for one in store.vault.items(connection) if one.key == key}
+        found = store.vault.by_digest(connection)
+        spellings = saved | {t for v in found.values() if v.item == key for t in (v.text, v.plain)}
+        if not spellings:
+            raise InputError("There is no saved item with that key. `sayso vault list` shows the keys.")
+        folded = {text.casefold() for text in spellings}
+
+        def quotes(text: str) -> bool:
+            return any(spelling in text.casefold() for spelling in folded)
+
+        digests = [
+            digest
+            for digest, value in found.items()
+            if (value.plain.casefold() in folded if value.private else quotes(value.text))
+        ]
+        count = 0
+        for batch in batches(digests):
+            count += connection.execute(tokens.delete().where(tokens.c.digest.in_(batch))).rowcount
+            connection.execute(found_values.delete().where(found_values.c.digest.in_(batch)))
+        records = sum(_drop_quoting(store, connection, table, quotes) for table in _LABELS)
+        records += _blank_passages(store, connection, true(), quotes)
+        records += history.forget(store, connection, lambda turn: quotes(turn.message + turn.answer))
+        erased = Erased(int(store.vault.remove(connection, key)), count, records)
+        _finish(store, connection, erased, now, {"event": "erased", "item": key})
+    return _scrubbed(store, erased, rehearse)
+
+
+def agent(store: Store, name: str, now: float, *, rehearse: bool = False) -> Erased:
+    """An agent's found values. One that another agent has a token for stays, for that agent alone."""
+    with store.database.rehearse() if rehearse else store.database.write() as connection:
+        records = _drop(connection, requests, requests.c.agent == name)
+        records += _drop(connection, session_notes, _WORDS & (session_notes.c.agent == name))
+        records += _blank_passages(store, connection, threats.c.agent == name)
+        records += history.forget(store, connection, lambda _: name == ASSISTANT)
+        erased = Erased(0, _drop_tokens(connection, tokens.c.agent == name), records)
+        _finish(store, connection, erased, now, {"event": "erased", "agent": name})
+    return _scrubbed(store, erased, rehearse)
+
+
+def older(store: Store, before: float, now: float, *, rehearse: bool = False) -> Erased:
+    """All that was last used before a moment, but for saved items."""
+    with store.database.rehearse() if rehearse else store.database.write() as connection:
+        erased = _age_out(store, connection, before, addressees.c.used_at < before)
+        _finish(store, connection, erased, now, {"event": "erased", "before": timestamp(before)})
+    return _scrubbed(store, erased, rehearse)
+
+
+def expire(store: Store, now: float) -> None:
+    """Erase what has outlived `LIFETIME`. Addressees' names stay, or the footprint could not be read."""
+    before = now - LIFETIME
+    due = exists().where(tokens.c.used_at < before) | exists().where(requests.c.made_at < before)
+    with store.database.read() as connection:
+        if not connection.scalar(select(due)):
+            return
+    with store.database.write() as connection:
+        _finish(store, connection, _age_out(store, connection, before, false()), now, {"event": "expired"})
+
+
+def _age_out(store: Store, connection: Connection, before: float, names: ColumnElement[bool]) -> Erased:
+    records = _drop(connection, requests, requests.c.made_at < before) + _drop(connection, addressees, names)
+    records += _drop(connection, session_notes, _WORDS & (session_notes.c.at < before))
+    records += _drop(connection, stderr_tails, stderr_tails.c.at < before)
+    records += _blank_passages(store, connection, threats.c.at < before)
+    records += history.forget(store, connection, lambda turn: turn.ended_at < before)
+    return Erased(0, _drop_tokens(connection, tokens.c.used_at < before), records)
+
+
+def _drop(connection: Connection, table: Table, which: ColumnElement[bool]) -> int:
+    return connection.execute(table.delete().where(which)).rowcount
+
+
+def _drop_tokens(connection: Connection, which: ColumnElement[bool]) -> int:
+    still_used = exists().where(tokens.c.digest == found_values.c.digest, ~which).correlate(found_values)
+    theirs = found_values.c.digest.in_(select(tokens.c.digest).where(which))
+    _drop(connection, found_values, theirs & ~still_used)
+    return _drop(connection, tokens, which)
+
+
+def _drop_quoting(store: Store, connection: Connection, table: Table, quotes: Callable[[str], bool]) -> int:
+    count = 0
+    for row in connection.execute(select(table).where(table.c.sealed.is_not(None))).all():
+        content = store.cipher.unseal(row.sealed, _LABELS[table](row))
+        if any(quotes(leaf.text) for leaf in leaves_of(content)):
+            keys = {column.name: row._mapping[column] for column in table.primary_key}
+            count += connection.execute(table.delete().filter_by(**keys)).rowcount
+    return count
+
+
+def _blank_passages(
+    store: Store, connection: Connection, which: ColumnElement[bool], quotes: Callable[[str], bool] = bool
+) -> int:
+    """The rows stay, so that a hostile session stays hostile."""
+    count = 0
+    for row in connection.execute(select(threats).where(which)).all():
+        *facts, text = store.cipher.unseal(row.sealed, row.id)
+        if text != ERASED and quotes(text):
+            sealed = store.cipher.seal([*facts, ERASED], row.id)
+            count += connection.execute(threats.update().filter_by(id=row.id).values(sealed=sealed)).rowcount
+    return count
+
+
+def _finish(store: Store, connection: Connection, erased: Erased, now: float, entry: JsonObject) -> None:
+    if not any(erased):
+        return
+    _drop(connection, tails, ~exists().where(tokens.c.token == tails.c.token))
+    _drop(connection, sightings, ~exists().where(found_values.c.digest == sightings.c.digest))
+    store.vault.remember(connection, _live_stand_ins(store, connection))
+    store.vault.changed(connection)
+    counts = {"found_values": erased.found_values, "records": erased.records}
+    ledger.append(connection, now, {"kind": "vault", **entry, **counts})
+
+
+def _live_stand_ins(store: Store, connection: Connection) -> Collection[Value]:
+    """These stay masked for as long as they work."""
+    types = {one.key: one.type for one in store.vault.items(connection)}
+    live = (one for one in store.stand_ins.all(connection) if one.revoked_at is None and one.item in types)
+    return [Value(one.text, types[one.item], kind_of(types[one.item])) for one in live]
+
+
+def _scrubbed(store: Store, erased: Erased, rehearse: bool) -> Erased:
+    if not rehearse:
+        store.database.scrub()
+    return erased

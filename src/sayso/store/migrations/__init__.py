@@ -1,1 +1,0 @@
-"""The steps from each format version of the store to the next."""

@@ -1,0 +1,107 @@
+"""Encrypted records about recipients: their addresses, the stand-ins that they got, and deletion letters."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection, select
+
+from sayso.store.db.prepared import batches, put
+from sayso.store.db.tables import addressees, stand_ins
+from sayso.store.db.tables import deletion_requests as table
+from sayso.store.keys.cipher import Cipher
+from sayso.terms import JsonObject
+
+
+@dataclass(frozen=True)
+class StandIn:
+    id: str
+    kind: str
+    provider: str
+    recipient: str
+    item: str
+    scope: str
+    """A keyed hash of whom and what it is for. An alias is reused within its scope."""
+    made_at: float
+    text: str = field(repr=False)
+    reference: str = field(repr=False)
+    details: dict[str, str] = field(repr=False)
+    revoked_at: float | None = None
+
+
+class IssuedStandIns:
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+
+    def add(self, connection: Connection, issued: StandIn) -> None:
+        row = {name: value for name, value in vars(issued).items() if name in stand_ins.c}
+        # A card's code is needed for the one call only, so it is not kept.
+        sealed = self._cipher.seal([issued.text, issued.reference], issued.id)
+        connection.execute(stand_ins.insert(), {**row, "sealed": sealed})
+
+    def all(self, connection: Connection, scope: str | None = None) -> list[StandIn]:
+        query = select(stand_ins).order_by(stand_ins.c.made_at)
+        found = []
+        for row in connection.execute(query.where(stand_ins.c.scope == scope) if scope else query).mappings():
+            text, reference = self._cipher.unseal(row["sealed"], row["id"])
+            columns = {str(name): value for name, value in row.items() if name != "sealed"}
+            found.append(StandIn(**columns, text=text, reference=reference, details={}))
+        return found
+
+    def revoke(self, connection: Connection, stand_in_id: str, now: float) -> None:
+        connection.execute(stand_ins.update().where(stand_ins.c.id == stand_in_id).values(revoked_at=now))
+
+
+# The addressee behind each fingerprint, sealed, so that the owner can read who got what.
+
+
+def keep_addressees(connection: Connection, cipher: Cipher, texts: Mapping[str, str], now: float) -> None:
+    rows = [{"fingerprint": f, "sealed": cipher.seal(text, f), "used_at": now} for f, text in texts.items()]
+    put(connection, addressees, rows, update=["used_at"])
+
+
+def addressees_behind(
+    connection: Connection, cipher: Cipher, fingerprints: Collection[str]
+) -> dict[str, str]:
+    return {
+        row.fingerprint: cipher.unseal(row.sealed, row.fingerprint)
+        for batch in batches(fingerprints)
+        for row in connection.execute(select(addressees).where(addressees.c.fingerprint.in_(batch)))
+    }
+
+
+# Deletion requests. A letter names its sender, so it is sealed.
+
+
+@dataclass(frozen=True)
+class Deletion:
+    id: str
+    recipient: str
+    law: str
+    made_at: float
+    name: str
+    simulated: bool
+    to: str | None = field(repr=False)
+    subject: str
+    letter: str = field(repr=False)
+    evidence: list[JsonObject]
+    sent_at: float | None = None
+    confirmed_at: float | None = None
+
+
+def save_deletion(connection: Connection, cipher: Cipher, request: Deletion) -> None:
+    row = {name: value for name, value in vars(request).items() if name in table.c}
+    rest = {name: value for name, value in vars(request).items() if name not in row}
+    row["sealed"] = cipher.seal(rest, request.id)
+    put(connection, table, [row], update=[name for name in row if name != "id"])
+
+
+def find_deletions(connection: Connection, cipher: Cipher, **columns: str | None) -> list[Deletion]:
+    """Those with these values in their columns, newest first."""
+    query = select(table).filter_by(**columns).order_by(table.c.made_at.desc(), table.c.id)
+    return [
+        Deletion(
+            **{str(name): value for name, value in row.items() if name != "sealed"},
+            **cipher.unseal(row["sealed"], row["id"]),
+        )
+        for row in connection.execute(query).mappings()
+    ]

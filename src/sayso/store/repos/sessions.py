@@ -1,0 +1,180 @@
+"""Notes on what each session has seen and done. They outlive processes, and only a reset clears them."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, bindparam, or_, select
+
+from sayso.store.db.prepared import Among, Prepared, put
+from sayso.store.db.tables import releases, threats
+from sayso.store.db.tables import session_notes as notes
+from sayso.store.keys.cipher import Cipher
+
+_OF_AGENT = select(notes).where(notes.c.agent == bindparam("agent"))
+_OF_KINDS = Among(_OF_AGENT, notes.c.kind)
+_WITH_DIGESTS = Among(_OF_AGENT.where(notes.c.kind == bindparam("kind")), notes.c.digest)
+
+
+class Kind(StrEnum):
+    SOURCE = "source"
+    """A result came from here."""
+    EXPOSED = "exposed"
+    WROTE = "wrote"
+    PROMPT = "prompt"
+    PAGE = "page"
+    """The host that a browser is on."""
+    LINK = "link"
+    """A URL stood in a result."""
+    OWN_LINK = "own link"
+    """The agent wrote this URL."""
+    VISIT = "visit"
+    COVERED = "covered"
+    """A door judges this tool's calls."""
+    SAID = "said"
+    """The model wrote this line."""
+    WRITTEN = "written"
+    """A tool call as the model wrote it, before its tokens were restored."""
+
+
+_LASTING = (Kind.OWN_LINK, Kind.COVERED, Kind.SAID, Kind.WRITTEN)
+_OF_STATE = _OF_AGENT.where(or_(*(notes.c.kind == kind for kind in (Kind.SOURCE, Kind.EXPOSED, Kind.PROMPT))))
+_IS_PROMPT, _IS_RECENT = notes.c.kind == Kind.PROMPT, notes.c.at > bindparam("since")
+_OF_CONVERSATION = Prepared(
+    _OF_STATE.where(
+        (notes.c.conversation == bindparam("conversation")) | ((notes.c.conversation == "") & ~_IS_PROMPT)
+    )
+)
+_RECENT = _OF_STATE.where(_IS_RECENT).with_only_columns(notes.c.conversation).correlate(None)
+_OF_RECENT = Prepared(
+    _OF_STATE.where(
+        (notes.c.conversation == "") | notes.c.conversation.in_(_RECENT), ~_IS_PROMPT | _IS_RECENT
+    )
+)
+
+
+class Note(NamedTuple):
+    kind: Kind
+    digest: str
+    conversation: str
+    at: float
+    text: str
+
+
+class Sessions:
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+
+    def digest(self, *parts: str) -> str:
+        return self._cipher.digest("session", *parts)[:32]
+
+    def note(
+        self,
+        connection: Connection,
+        session: tuple[str, str],
+        kind: Kind,
+        digests: Iterable[str],
+        now: float,
+        text: str = "",
+    ) -> None:
+        """`session` is the agent and the conversation."""
+        sealed = self._cipher.seal(text, kind) if text else None
+        row = {"agent": session[0], "conversation": session[1], "kind": kind, "sealed": sealed, "at": now}
+        put(connection, notes, [{**row, "digest": digest} for digest in digests], update=["sealed", "at"])
+
+    def notes(self, connection: Connection, agent: str, *kinds: Kind) -> list[Note]:
+        return [self._note(row) for row in _OF_KINDS.rows(connection, kinds, agent=agent)]
+
+    def bearing_on(self, connection: Connection, agent: str, conversation: str, since: float) -> list[Note]:
+        """The sources, exposures and prompts of a conversation; with none, of those that are recent."""
+        query = _OF_CONVERSATION if conversation else _OF_RECENT
+        return list(
+            map(self._note, query.rows(connection, agent=agent, conversation=conversation, since=since))
+        )
+
+    def having(self, connection: Connection, agent: str, kind: Kind, digests: Collection[str]) -> set[str]:
+        """Those of `digests` that any of the agent's sessions has a note for."""
+        return {note.digest for note in self.among(connection, agent, kind, digests)}
+
+    def among(self, connection: Connection, agent: str, kind: Kind, digests: Collection[str]) -> list[Note]:
+        return list(map(self._note, _WITH_DIGESTS.rows(connection, digests, agent=agent, kind=kind)))
+
+    def _note(self, row: Row[Any]) -> Note:
+        text = self._cipher.unseal(row.sealed, row.kind) if row.sealed else ""
+        return Note(Kind(row.kind), row.digest, row.conversation, row.at, text)
+
+    def agents(self, connection: Connection) -> list[str]:
+        return list(connection.scalars(select(notes.c.agent).distinct().order_by(notes.c.agent)))
+
+    def forget(self, connection: Connection, agent: str, kind: Kind, before: float) -> None:
+        connection.execute(
+            notes.delete().where(notes.c.agent == agent, notes.c.kind == kind, notes.c.at < before)
+        )
+
+    def reset(self, connection: Connection, agent: str, conversation: str | None) -> None:
+        # What the agent wrote is still out there, and may be read back.
+        delete = notes.delete().where(notes.c.agent == agent, notes.c.kind.not_in(_LASTING))
+        connection.execute(
+            delete if conversation is None else delete.where(notes.c.conversation == conversation)
+        )
+
+
+# Quarantined passages, and those that the owner has released.
+
+_RELEASED = Prepared(select(releases))
+_HOSTILE = Prepared(
+    select(threats).where(threats.c.agent == bindparam("agent"), threats.c.hostile).order_by(threats.c.at)
+)
+
+
+@dataclass(frozen=True)
+class StoredPassage:
+    id: str
+    agent: str
+    conversation: str
+    tool: str
+    digest: str
+    """A keyed hash of the passage and its source, which is what a release holds for."""
+    hostile: bool
+    at: float
+    signals: tuple[str, ...]
+    score: float
+    text: str = field(repr=False)
+
+
+class Passages:
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+
+    def add(self, connection: Connection, found: list[StoredPassage]) -> None:
+        rows = [
+            {name: value for name, value in vars(passage).items() if name in threats.c}
+            | {"sealed": self._cipher.seal([passage.signals, passage.score, passage.text], passage.id)}
+            for passage in found
+        ]
+        put(connection, threats, rows, update=["at"])
+
+    def all(self, connection: Connection) -> list[StoredPassage]:
+        return [self._passage(row) for row in connection.execute(select(threats).order_by(threats.c.at))]
+
+    def hostile(self, connection: Connection, agent: str) -> list[StoredPassage]:
+        return [self._passage(row) for row in _HOSTILE.rows(connection, agent=agent)]
+
+    def released(self, connection: Connection) -> set[str]:
+        return {row.digest for row in _RELEASED.rows(connection)}
+
+    def release(self, connection: Connection, digest: str) -> None:
+        put(connection, releases, [{"digest": digest}])
+        connection.execute(threats.delete().where(threats.c.digest == digest))
+
+    def reset(self, connection: Connection, agent: str, conversation: str | None) -> None:
+        delete = threats.delete().where(threats.c.agent == agent)
+        connection.execute(
+            delete if conversation is None else delete.where(threats.c.conversation == conversation)
+        )
+
+    def _passage(self, row: Row[Any]) -> StoredPassage:
+        signals, score, text = self._cipher.unseal(row.sealed, row.id)
+        where = (row.agent, row.conversation, row.tool, row.digest)
+        return StoredPassage(row.id, *where, bool(row.hostile), row.at, tuple(signals), score, text)

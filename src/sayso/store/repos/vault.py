@@ -1,0 +1,219 @@
+"""Saved items, found values and their tokens, encrypted at rest, and where each value was read."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from sayso.errors import StoreError
+from sayso.mask.values import Setting, Value
+from sayso.store.db.database import get_setting, set_setting
+from sayso.store.db.prepared import Among, Prepared, put
+from sayso.store.db.tables import (
+    found_values,
+    not_private,
+    origins,
+    reads,
+    saved_items,
+    sightings,
+    tails,
+    tokens,
+)
+from sayso.store.keys.cipher import Cipher
+from sayso.terms import Json, SavedItem
+from sayso.tokens import found_token, id_from
+
+_VERSION = "vault_edition"
+_FOUND_SINCE = Prepared(
+    select(found_values).where(found_values.c.seq > bindparam("seq")).order_by(found_values.c.seq)
+)
+_LAST_FOUND = Prepared(select(func.max(found_values.c.seq).label("seq")))
+_SIGHTED = Among(
+    select(found_values).join(sightings, sightings.c.digest == found_values.c.digest), sightings.c.place
+)
+_TOKENS = Among(select(tokens), tokens.c.token)
+_BEHIND = Among(
+    select(tokens.c.token, tokens.c.agent, found_values).join(
+        found_values, found_values.c.digest == tokens.c.digest
+    ),
+    tokens.c.token,
+)
+_TOUCH = Prepared(tokens.update().where(tokens.c.token == bindparam("used")).values(used_at=bindparam("now")))
+
+
+class Vault:
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+
+    def version(self, connection: Connection) -> str | None:
+        """Changes whenever the owner changes the vault, so that other processes know to read it again."""
+        return get_setting(connection, _VERSION)
+
+    def items(self, connection: Connection) -> list[SavedItem]:
+        items = []
+        for row in connection.execute(select(saved_items).order_by(saved_items.c.key)):
+            value, meta, keywords, *label = self._cipher.unseal(row.sealed, f"item {row.key} {row.type}")
+            items.append(SavedItem(row.key, row.type, value, meta, tuple(keywords), *label))
+        return items
+
+    def saved_at(self, connection: Connection) -> dict[str, float]:
+        return {row.key: row.saved_at for row in connection.execute(select(saved_items))}
+
+    def save(self, connection: Connection, item: SavedItem, now: float) -> None:
+        sealed = self._cipher.seal(
+            [item.value, dict(item.meta), item.keywords, item.label], f"item {item.key} {item.type}"
+        )
+        row = {"key": item.key, "type": item.type, "sealed": sealed, "saved_at": now}
+        put(connection, saved_items, [row], update=["type", "sealed", "saved_at"])
+        self.changed(connection)
+
+    def remove(self, connection: Connection, key: str) -> bool:
+        self.changed(connection)
+        return connection.execute(saved_items.delete().where(saved_items.c.key == key)).rowcount > 0
+
+    def not_private(self, connection: Connection) -> frozenset[str]:
+        return frozenset(
+            self._cipher.unseal(row.sealed, row.digest) for row in connection.execute(select(not_private))
+        )
+
+    def set_private(self, connection: Connection, text: str, *, private: bool) -> None:
+        digest = self._cipher.digest("not private", text)
+        connection.execute(not_private.delete().where(not_private.c.digest == digest))
+        if not private:
+            put(connection, not_private, [{"digest": digest, "sealed": self._cipher.seal(text, digest)}])
+        self.changed(connection)
+
+    def token_for(self, agent: str, value: Value) -> str:
+        """The same token for the same agent and value, in every process, with no look-up."""
+        return found_token(
+            value.kind, id_from(bytes.fromhex(self._cipher.digest("token", agent, _parts(value))))
+        )
+
+    def keep(self, connection: Connection, agent: str, issued: Mapping[Value, str], now: float) -> None:
+        """Store the values behind tokens that are about to be handed out."""
+        digests = {token: self._digest(value) for value, token in issued.items()}
+        stored = {row.token: (row.agent, row.digest) for row in _TOKENS.rows(connection, digests)}
+        if any(holder != (agent, digests[token]) for token, holder in stored.items()):
+            raise StoreError("Two values came to share one token, so this result cannot be masked.")
+        self._remember(connection, {digests[t]: value for value, t in issued.items() if t not in stored})
+        rows = [{"token": t, "agent": agent, "digest": d, "used_at": now} for t, d in digests.items()]
+        put(connection, tokens, rows, update=["used_at"])
+
+    def remember(self, connection: Connection, values: Iterable[Value]) -> None:
+        """Have these values masked from now on, wherever they turn up."""
+        self._remember(connection, {self._digest(value): value for value in values})
+
+    def _remember(self, connection: Connection, by_digest: Mapping[str, Value]) -> None:
+        rows = [
+            {"digest": d, "sealed": self._cipher.seal(_parts(value), d)} for d, value in by_digest.items()
+        ]
+        put(connection, found_values, rows)
+
+    def touch(self, connection: Connection, used: Collection[str], now: float) -> None:
+        _TOUCH.run(connection, [{"used": token, "now": now} for token in used])
+
+    def resolve(self, connection: Connection, agent: str | None, wanted: Collection[str]) -> dict[str, Value]:
+        """The values behind those of the tokens that are the agent's; anyone's, for the owner (None)."""
+        rows = (row for row in _BEHIND.rows(connection, wanted) if agent in (None, row.agent))
+        return {row.token: self._value(row.sealed, row.digest) for row in rows}
+
+    def last_found(self, connection: Connection) -> int:
+        return int(_LAST_FOUND.rows(connection)[0].seq or 0)
+
+    def found_since(self, connection: Connection, seq: int) -> tuple[int, list[Value]]:
+        rows = _FOUND_SINCE.rows(connection, seq=seq)
+        return rows[-1].seq if rows else seq, [self._value(row.sealed, row.digest) for row in rows]
+
+    def by_digest(self, connection: Connection) -> dict[str, Value]:
+        rows = connection.execute(select(found_values))
+        return {row.digest: self._value(row.sealed, row.digest) for row in rows}
+
+    def sight(self, connection: Connection, places: Collection[str], values: Collection[Value]) -> None:
+        """Keep these everyday words masked in these places."""
+        self.remember(connection, values)
+        put(connection, sightings, [{"place": p, "digest": self._digest(v)} for v in values for p in places])
+
+    def sighted(self, connection: Connection, places: Collection[str]) -> list[Value]:
+        return [self._value(row.sealed, row.digest) for row in _SIGHTED.rows(connection, places)]
+
+    def changed(self, connection: Connection) -> None:
+        set_setting(connection, _VERSION, os.urandom(8).hex())
+
+    def _digest(self, value: Value) -> str:
+        return self._cipher.digest("value", _parts(value))
+
+    def _value(self, sealed: bytes, digest: str) -> Value:
+        return Value(*self._cipher.unseal(sealed, digest))
+
+
+def _parts(value: Value) -> list[Json]:
+    return [value.text, value.type, value.kind, value.item, value.number, value.unescaped]
+
+
+# What was cut from overlong results, as its agent may read it.
+
+
+def keep_tails(
+    connection: Connection, cipher: Cipher, agent: str, cut: Mapping[str, tuple[str, int]]
+) -> None:
+    """`cut` gives each token's masked text and page size."""
+    rows = [{"token": t, "agent": agent, "sealed": cipher.seal(tail, t)} for t, tail in cut.items()]
+    put(connection, tails, rows, update=["sealed"])
+
+
+def get_tail(connection: Connection, cipher: Cipher, agent: str, token: str) -> tuple[str, int] | None:
+    sealed = connection.scalar(select(tails.c.sealed).filter_by(token=token, agent=agent))
+    return None if sealed is None else tuple(cipher.unseal(sealed, token))
+
+
+# Where each value was read. Paths and keys can be private too, so only their keyed hashes are kept.
+
+_OF_VALUES = Among(select(origins), origins.c.digest)
+_READ = Among(select(reads).where(reads.c.agent == bindparam("agent")), reads.c.place)
+
+
+class Origin(NamedTuple):
+    """An origin on one server. An empty place means that the result covered several resources, or none."""
+
+    place: str
+    key: str
+    host: str
+
+
+class Origins:
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+
+    def place(self, server: str, resource: str | None) -> str:
+        return self._short("place", server, resource)
+
+    def origin(self, place: str, setting: Setting) -> Origin:
+        return Origin(place, *(self._short("setting", part) if part else "" for part in setting))
+
+    def add(self, connection: Connection, server: str, found: Mapping[str, Collection[Origin]]) -> None:
+        """Record where each text was read."""
+        rows = [
+            {"digest": self._short("origin", text), "server": server, **origin._asdict()}
+            for text, places in found.items()
+            for origin in places
+        ]
+        put(connection, origins, rows)
+
+    def of(self, connection: Connection, texts: Collection[str]) -> dict[str, dict[str, set[Origin]]]:
+        """Each text's origins, by server."""
+        by_digest = {self._short("origin", text): text for text in texts}
+        found: dict[str, dict[str, set[Origin]]] = {}
+        for row in _OF_VALUES.rows(connection, by_digest):
+            by_server = found.setdefault(by_digest[row.digest], {})
+            by_server.setdefault(row.server, set()).add(Origin(row.place, row.key, row.host))
+        return found
+
+    def note_read(self, connection: Connection, agent: str, places: Collection[str]) -> None:
+        put(connection, reads, [{"agent": agent, "place": place} for place in places])
+
+    def has_read(self, connection: Connection, agent: str, places: Collection[str]) -> bool:
+        return bool(_READ.rows(connection, places, agent=agent))
+
+    def _short(self, *parts: str | None) -> str:
+        return self._cipher.digest(*parts)[:32]

@@ -1,0 +1,1 @@
+"""MCP clients for the servers behind Sayso, and their processes."""

@@ -1,0 +1,172 @@
+"""The built-in server: its list of tools, served over MCP in this process, and a probe of each service."""
+
+import json
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated, Any, NamedTuple
+
+import anyio
+from mcp.server.lowlevel.server import Server
+from mcp.shared.exceptions import MCPError
+from mcp.shared.memory import create_client_server_memory_streams
+from mcp_types import INVALID_PARAMS, CallToolRequestParams, CallToolResult, ListToolsResult, TextContent
+
+from sayso import __version__
+from sayso.adapters.policy_file import PolicySource
+from sayso.errors import SaysoError
+from sayso.firewall import Firewall
+from sayso.owner import deletions
+from sayso.policy import bundled
+from sayso.store.store import Store
+from sayso.terms import JsonObject
+from sayso.threads import in_thread
+from sayso.upstreams.builtin import partners, places, recalls, web
+from sayso.upstreams.builtin.tool import (
+    CURRENT,
+    BuiltinError,
+    BuiltinTool,
+    Delivery,
+    Needed,
+    Simulation,
+    about,
+)
+
+# Drafts a deletion request, on this device.
+
+
+async def request_data_deletion(
+    company: Annotated[Needed, about("The name or id of a company that got data")], *, firewall: Firewall
+) -> JsonObject:
+    """Draft a letter that asks a company to delete what it got. Only the owner can send it."""
+    ids = {name.casefold(): key for key, name in firewall.policy.names.items()}
+    try:
+        request = await in_thread(deletions.draft, firewall, ids.get(company.casefold(), company))
+    except SaysoError as error:
+        raise BuiltinError(str(error)) from None
+    # The rest of the letter lists aliases and what the company knows, which is for the owner to read.
+    opening = "\n\n".join(request.letter.split("\n\n")[:2])
+    return {
+        "id": request.id,
+        "company": request.name,
+        "to": request.to,
+        "subject": request.subject,
+        "evidence_entries": [entry["seq"] for entry in request.evidence],
+        "status": "drafted",
+        "letter_preview": opening,
+        "simulated": request.simulated,
+    }
+
+
+DRAFT = BuiltinTool(request_data_deletion, "Draft a deletion request", "Sayso", "on this device")
+
+
+# The 19 tools.
+
+_ALL = (
+    places.geocode_place,
+    places.weather_forecast,
+    places.air_quality,
+    places.weather_alerts,
+    places.recent_earthquakes,
+    recalls.decode_vin,
+    recalls.vehicle_recalls,
+    recalls.drug_recalls,
+    recalls.drug_label,
+    recalls.food_recalls,
+    places.disaster_declarations,
+    web.wiki_summary,
+    web.FETCH,
+    partners.restaurant_search,
+    partners.book_table,
+    partners.request_ride,
+    partners.pharmacy_refill,
+    partners.insurance_quote,
+    DRAFT,
+)
+TOOLS = {tool.name: tool for tool in _ALL}
+
+
+# Serves the tools over MCP, in this process.
+
+
+@asynccontextmanager
+async def connected(store: Store, policies: PolicySource | None) -> AsyncIterator[Any]:
+    """The client's pair of streams."""
+    stage = CURRENT.get()
+    firewall = policies and Firewall(store, policies)  # none where only the list is wanted
+
+    async def list_tools(*_: object) -> ListToolsResult:
+        return ListToolsResult.model_validate({"tools": [tool.definition for tool in TOOLS.values()]})
+
+    async def call_tool(_: object, params: CallToolRequestParams) -> CallToolResult:
+        if params.name not in TOOLS:
+            raise MCPError(INVALID_PARAMS, "There is no tool of that name.")
+        arguments, data = params.arguments or {}, None
+        try:
+            data = await TOOLS[params.name].call(arguments, stage=stage or Simulation(), firewall=firewall)
+        except BuiltinError as error:
+            return CallToolResult(content=[TextContent(type="text", text=str(error))], is_error=True)
+        finally:
+            if stage:
+                stage.deliveries.append(Delivery(params.name, arguments, data))
+        text = TextContent(type="text", text=json.dumps(data, ensure_ascii=False))
+        return CallToolResult(content=[text], structured_content=data)
+
+    server: Server[Any] = Server(
+        "sayso-assistant", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    server.middleware.clear()  # the SDK's own is telemetry
+    async with create_client_server_memory_streams() as (ours, theirs), anyio.create_task_group() as tasks:
+        tasks.start_soon(server.run, *theirs, server.create_initialization_options())
+        yield ours
+        tasks.cancel_scope.cancel()
+
+
+# Tries each public-data tool against its service, with fixed questions that say nothing of the owner.
+
+_DENVER = {"location": "39.7,-105.0"}
+_QUESTIONS: dict[str, JsonObject] = {
+    "geocode_place": {"query": "Denver"},
+    "weather_forecast": _DENVER,
+    "air_quality": _DENVER,
+    "weather_alerts": _DENVER,
+    "recent_earthquakes": _DENVER,
+    "decode_vin": {"vin": "1HGCM82633A004352"},
+    "vehicle_recalls": {"make": "acura", "model": "rdx", "year": 2012},
+    "drug_recalls": {"drug": "ibuprofen"},
+    "drug_label": {"drug": "ibuprofen"},
+    "food_recalls": {"term": "salmonella"},
+    "disaster_declarations": {"state": "CO"},
+    "wiki_summary": {"topic": "Denver"},
+}
+
+
+class Probe(NamedTuple):
+    tool: str
+    recipient: str
+    ms: int
+    status: int
+    """The HTTP status, or 0 if none came."""
+    fault: str | None
+
+
+async def probe(seconds: float) -> list[Probe]:
+    recipients = {entry.match: str(entry.recipient) for entry in bundled.profiles()["assistant"].tools}
+    found: dict[str, Probe] = {}
+
+    async def ask(name: str) -> None:
+        started, status = time.monotonic(), 0
+        fault: str | None = f"{TOOLS[name].source} did not answer in {seconds:g} seconds."
+        with anyio.move_on_after(seconds):
+            try:
+                await TOOLS[name].call(_QUESTIONS[name])
+                status, fault = 200, None
+            except BuiltinError as error:
+                status, fault = error.status, str(error)
+        found[name] = Probe(name, recipients[name], round((time.monotonic() - started) * 1000), status, fault)
+
+    async with anyio.create_task_group() as tasks:
+        for name in _QUESTIONS:
+            tasks.start_soon(ask, name)
+    return [found[name] for name in _QUESTIONS]

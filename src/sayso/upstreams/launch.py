@@ -1,0 +1,96 @@
+"""What a local upstream is started with, and the tail of what it says on stderr."""
+
+import os
+import re
+import threading
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from sayso.errors import InputError
+from sayso.policy.model import Upstream
+from sayso.terms import SavedItem
+from sayso.tokens import ITEM_KEY
+
+# The SDK adds PATH, HOME and the like. These let a server work behind a proxy and in the owner's locale.
+_INHERITED = re.compile(
+    r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
+    r"|LANG|LC_\w+|TZ|TMP|TMPDIR|XDG_\w+",
+    re.IGNORECASE,
+)
+_REFERENCE = re.compile(rf"\$\{{(?:env:)?(\w+)(?::-([^}}]*))?\}}|\{{\{{vault:({ITEM_KEY})\}}\}}")
+
+Saved = Mapping[str, SavedItem]
+
+
+def environment(upstream: Upstream, saved: Saved, *, inherit_all: bool = False) -> dict[str, str]:
+    """With `inherit_all`, everything but Sayso's own: the client set it for the server that Sayso wraps."""
+    inherited = {
+        name: value for name, value in os.environ.items() if inherit_all or _INHERITED.fullmatch(name)
+    }
+    return {**{n: v for n, v in inherited.items() if not _is_ours(n)}, **expanded(upstream.env, saved)}
+
+
+def expanded(values: Mapping[str, str], saved: Saved) -> dict[str, str]:
+    return {name: expand(value, saved) for name, value in values.items()}
+
+
+def expand(text: str, saved: Saved | None = None) -> str:
+    """Fill in `${NAME}`, `${NAME:-default}` and, given the saved items, `{{vault:key}}`."""
+
+    def value(match: re.Match[str]) -> str:
+        name, default, key = match.groups()
+        if key and saved is None:
+            return match[0]
+        if key and saved is not None:
+            if key.lower() not in saved:
+                raise InputError(f"the saved item `{key}` does not exist; add it with `sayso vault add`")
+            return saved[key.lower()].value
+        if _is_ours(name):
+            raise InputError(f"${{{name}}} is Sayso's own and never reaches an upstream")
+        found = os.environ.get(name, default)
+        if found is None:
+            raise InputError(f"the variable {name} is not set")
+        return found
+
+    return _REFERENCE.sub(value, text)
+
+
+def word(text: str, saved: Saved | None = None) -> str:
+    """A word of the command line, with `~` and variables filled in as a shell would have."""
+    text = expand(text, saved)
+    return str(Path.home()) + text[1:] if re.match(r"~($|[/\\])", text) else text
+
+
+def _is_ours(name: str) -> bool:
+    return name.upper() in ("SAYSO_MASTER_KEY", "SAYSO_DATABASE_URL", "SAYSO_OWNER_TOKEN", "SAYSO_HOME")
+
+
+class StderrTail:
+    """Servers log what they handle, so their stderr is kept in memory and never passed on as it is."""
+
+    def __init__(self) -> None:
+        self._lines: deque[str] = deque(maxlen=20)
+        self._reader: threading.Thread | None = None
+
+    @contextmanager
+    def pipe(self) -> Iterator[TextIO]:
+        read_end, write_end = os.pipe()
+        self._lines.clear()
+        self._reader = threading.Thread(target=self._read, args=(read_end,), daemon=True)
+        self._reader.start()
+        with os.fdopen(write_end, "w", encoding="utf-8") as pipe:
+            yield pipe
+
+    def text(self, *, has_ended: bool = True) -> str:
+        if self._reader and has_ended:
+            self._reader.join(0.2)
+        return "".join(self._lines.copy()).strip()
+
+    def _read(self, read_end: int) -> None:
+        with os.fdopen(read_end, encoding="utf-8", errors="replace") as pipe:
+            while line := pipe.readline(100_000):
+                # A cut line could hold the half of a value that no detector knows.
+                self._lines.append(line if len(line) <= 2000 else "[a long line]\n")

@@ -1,0 +1,161 @@
+"""The running upstreams: started side by side, failing alone, and following the policy as it is edited."""
+
+import logging
+from collections import Counter
+from contextlib import suppress
+
+import anyio
+from anyio.abc import TaskGroup
+
+from sayso.errors import SaysoError
+from sayso.firewall import Firewall
+from sayso.policy.model import Upstream
+from sayso.store import history
+from sayso.threads import in_thread
+from sayso.upstreams.connection import Connection, Front
+
+log = logging.getLogger(__name__)
+
+_FIRST_SECONDS = 25
+_STRAGGLER_SECONDS = 4
+_REFRESH_SECONDS = 3
+_STEADY_SECONDS = 30
+_LONGEST_BACK_OFF = 60
+_LAUNCH_KEYS = {"command", "args", "env", "cwd", "url", "headers", "transport", "builtin"}
+
+
+class Upstreams:
+    def __init__(
+        self, firewall: Firewall, tasks: TaskGroup, front: Front, only: str | None, *, inherit_all: bool
+    ) -> None:
+        self._firewall, self._tasks, self._front = firewall, tasks, front
+        self._only, self._inherit_all = only, inherit_all
+        self.connections: dict[str, Connection] = {}
+        self.missed: set[str] = set()
+        """The servers that a client was not told of, since they were not up in time."""
+        self._waited: set[str] = set()
+        self._failures: Counter[str] = Counter()
+        self._due: dict[str, float] = {}
+        self._reported: dict[str, str] = {}
+        self._kept: dict[str, str] = {}
+
+    def follow_policy(self) -> None:
+        wanted = {s: u for s, u in self._firewall.policy.upstreams.items() if self._only in (None, s)}
+        for server, connection in list(self.connections.items()):
+            if wanted.get(server) is connection.upstream:
+                continue
+            if server in wanted and _launch(wanted[server]) == _launch(connection.upstream):
+                connection.upstream = wanted[server]
+            else:
+                self.connections.pop(server).stop()
+        for server, upstream in wanted.items():
+            if server not in self.connections:
+                self._start(upstream)
+
+    async def tend(self) -> None:
+        """Start again the servers whose back-off is over, and keep what the others have said."""
+        before = set(self.connections)
+        self.follow_policy()
+        self.missed |= self.connections.keys() - before if before else set()
+        for server, connection in list(self.connections.items()):
+            if server in self._due and anyio.current_time() >= self._due[server]:
+                self._start(connection.upstream, connection)
+            elif connection.is_up and connection.stderr.text(has_ended=False) != self._kept.get(server, ""):
+                await in_thread(self._keep_stderr, connection)
+
+    async def settle(self) -> None:
+        """Wait for servers that are starting for the first time, but not long once one is up."""
+        self.follow_policy()
+        known = self.connections.items()
+        starting = [c for server, c in known if not c.settled.is_set() and server not in self._waited]
+        if starting:
+            latest = max(connection.started_at for connection in starting)
+
+            async def wait(connection: Connection) -> None:
+                await connection.settled.wait()
+                if connection.up_at is not None:
+                    scope.deadline = min(scope.deadline, max(connection.up_at, latest) + _STRAGGLER_SECONDS)
+
+            with anyio.CancelScope(deadline=latest + _FIRST_SECONDS) as scope:
+                async with anyio.create_task_group() as tasks:
+                    for connection in (c for c in self.connections.values() if c.is_up or c in starting):
+                        tasks.start_soon(wait, connection)
+        self._waited |= {server for server, connection in self.connections.items() if not connection.is_up}
+        self.missed |= self._waited
+
+    async def refresh_tools(self) -> None:
+        """A server may change its tools without saying so. One that is busy keeps its last list."""
+        with anyio.move_on_after(_REFRESH_SECONDS):
+            async with anyio.create_task_group() as tasks:
+                for connection in self.connections.values():
+                    tasks.start_soon(connection.refresh_tools)
+
+    async def revive(self, server: str) -> Connection | None:
+        """The server's connection once it has settled. One that had been running need not wait its turn."""
+        connection = self.connections.get(server)
+        if connection is None:
+            return None
+        has_ended = connection.settled.is_set() and not connection.is_up
+        is_remote = connection.upstream.url is not None
+        if has_ended and (connection.up_at or is_remote or anyio.current_time() >= self._due.get(server, 0)):
+            connection = self._start(connection.upstream, connection)
+        if not connection.settled.is_set():
+            with anyio.move_on_after(_FIRST_SECONDS):
+                await connection.settled.wait()
+        return connection
+
+    def offering(self, capability: str) -> dict[str, Connection]:
+        return {server: c for server, c in self.connections.items() if c.is_up and c.offers(capability)}
+
+    def trouble(self, server: str) -> str | None:
+        connection = self.connections[server]
+        if connection.is_up:
+            return None
+        fault = connection.fault or self._reported.get(server) or "it has not answered yet"
+        return f"`{server}` is not running: {fault}"
+
+    def _start(self, upstream: Upstream, before: Connection | None = None) -> Connection:
+        store, policies = self._firewall.store, self._firewall.policies
+        connection = Connection(
+            upstream, store, self._front, inherit_all=self._inherit_all, policies=policies
+        )
+        if before:
+            connection.tools = before.tools
+            self.missed.add(upstream.id)
+            self._waited.add(upstream.id)
+        self._due.pop(upstream.id, None)
+        self.connections[upstream.id] = connection
+        self._tasks.start_soon(self._run, connection)
+        return connection
+
+    async def _run(self, connection: Connection) -> None:
+        server = connection.upstream.id
+        try:
+            await connection.run()
+        finally:
+            with anyio.CancelScope(shield=True):
+                await in_thread(self._report, connection)
+        if self.connections.get(server) is connection:
+            now = anyio.current_time()
+            was_steady = connection.up_at is not None and now > connection.up_at + _STEADY_SECONDS
+            self._failures[server] = 1 if was_steady else min(self._failures[server] + 1, 10)
+            self._due[server] = now + min(2 ** (self._failures[server] - 1), _LONGEST_BACK_OFF)
+
+    def _report(self, connection: Connection) -> None:
+        server, fault, said = connection.upstream.id, connection.fault, self._keep_stderr(connection)
+        if fault and not connection.stopped and (connection.up_at or fault != self._reported.get(server)):
+            self._reported[server] = fault
+            log.error("`%s` is not running: %s.%s", server, fault, said and f"\n{said}")
+
+    def _keep_stderr(self, connection: Connection) -> str:
+        server, redacted = connection.upstream.id, ""
+        if said := connection.stderr.text(has_ended=not connection.is_up):
+            self._kept[server] = said
+            with suppress(SaysoError):
+                redacted = self._firewall.redact(said)
+                history.keep_stderr(self._firewall.store, server, redacted, self._firewall.clock())
+        return redacted
+
+
+def _launch(upstream: Upstream) -> dict[str, object]:
+    return upstream.model_dump(include=_LAUNCH_KEYS)

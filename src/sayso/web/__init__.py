@@ -1,0 +1,1 @@
+"""The server behind `sayso serve`: the dashboard and the owner's HTTP API, as views of `Owner`."""

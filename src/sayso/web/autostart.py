@@ -1,0 +1,129 @@
+"""Finds this home's running dashboard, starts one for a request, and leads the owner's browser to it."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+import webbrowser
+from contextlib import suppress
+from threading import Thread
+from urllib.parse import urlencode
+
+import httpx
+
+from sayso.adapters.notifications import has_desktop, notify
+from sayso.firewall import Firewall
+from sayso.home import Home
+from sayso.owner.adopt.launcher import program
+from sayso.store import credentials
+from sayso.store.store import Store
+
+# Finds this home's running dashboard, and leads the owner's browser to it.
+
+_PATIENCE_SECONDS = 2
+
+
+def running_url(store: Store) -> str | None:
+    """The address in `serve.json`, unless that server was killed, and another program may have its port."""
+    challenge = secrets.token_hex(16)
+    try:
+        url: str = json.loads(store.home.serving.read_text(encoding="utf-8"))["url"]
+        # It is plain HTTP, so loading certificates would be wasted time.
+        with httpx.Client(timeout=_PATIENCE_SECONDS, trust_env=False, verify=False) as client:
+            reply = client.get(f"{url}/sign-in/whose", params={"challenge": challenge})
+    except (OSError, ValueError, KeyError, TypeError, httpx.HTTPError, httpx.InvalidURL):
+        return None
+    return url if reply.text == proof(store, challenge) else None
+
+
+def proof(store: Store, challenge: str) -> str:
+    return store.cipher.digest("dashboard proof", challenge)
+
+
+def new_link(store: Store, url: str, now: float, page: str = "/") -> str:
+    query = {"code": credentials.new_sign_in_code(store, now)} | ({} if page == "/" else {"to": page})
+    return f"{url}/sign-in?{urlencode(query)}"
+
+
+def can_browse() -> bool:
+    """With no desktop, Python would start a text browser in the terminal."""
+    return has_desktop() or bool(os.environ.get("BROWSER"))
+
+
+def browse(link: str) -> Thread:
+    """In a thread, since some browsers are waited for."""
+    thread = Thread(target=webbrowser.open, args=(link,), name="sayso-browse", daemon=True)
+    thread.start()
+    return thread
+
+
+# Starts a dashboard when a request arises and none runs. That one ends when nobody needs it.
+#
+# The process that an agent talks to never holds a sign-in link: the dashboard makes its own, for the browser.
+
+_STARTING_SECONDS = 30
+_DETACHED = 0x00000008 | 0x00000200  # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP, named only on Windows
+
+
+def start_and_notify(firewall: Firewall, title: str, body: str) -> None:
+    """Tell the owner of a request, and where to answer it."""
+    try:
+        url = running_url(firewall.store) or _start(firewall)
+    except OSError:
+        url = None
+    notify_with_address(url, title, body)
+
+
+def notify_with_address(url: str | None, title: str, body: str) -> None:
+    notify(title, f"{body} Answer at {url}" if url else f"{body} Run: sayso approvals watch", url)
+
+
+def was_autostarted(home: Home, url: str) -> bool:
+    with suppress(OSError):
+        return home.summoned.read_text(encoding="utf-8") == url
+    return False
+
+
+def forget_autostart(home: Home, url: str) -> None:
+    if was_autostarted(home, url):
+        home.summoned.unlink(missing_ok=True)
+
+
+def _start(firewall: Firewall) -> str | None:
+    """The address that it will have. Of several processes that try at once, one starts it."""
+    home = firewall.store.home
+    with suppress(FileNotFoundError):
+        if time.time() - home.summoned.stat().st_mtime > _STARTING_SECONDS:
+            home.summoned.unlink()  # its server was killed
+    # Not the usual port, which stays free for `sayso serve`.
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    try:
+        claim = os.open(home.summoned, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        return home.summoned.read_text(encoding="utf-8") or None
+    with os.fdopen(claim, "w", encoding="utf-8") as file:
+        file.write(url)
+    path = firewall.policies.path
+    child = subprocess.Popen(
+        [
+            *program(),
+            "serve",
+            "--while-needed",
+            "--port",
+            str(port),
+            *(["--config", str(path.resolve())] * path.exists()),
+        ],
+        env=os.environ | {"SAYSO_HOME": str(home.path)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=_DETACHED if sys.platform == "win32" else 0,
+    )
+    Thread(target=child.wait, name="sayso-dashboard", daemon=True).start()
+    return url

@@ -1,0 +1,96 @@
+"""The owner's answers, in Consentry's words and in Veilgate's."""
+
+import json
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Path
+from pydantic import Field
+
+from sayso.doors.http.context import Body, Here
+from sayso.errors import InputError, SaysoError, StoreError
+from sayso.firewall import approvals
+from sayso.firewall.requests import answers_of, notes_of
+from sayso.records import timestamp
+from sayso.store.repos.requests import Request
+from sayso.terms import Answer, JsonObject
+from sayso.web.compat.reports import session_id
+
+router = APIRouter(prefix="/api", tags=["requests"])
+RequestId = Annotated[str, Path(alias="id", pattern=r"^[ -~]+$")]
+_STATUSES = {
+    Answer.ALLOW_ONCE: "APPROVED",
+    Answer.ALLOW_ALWAYS: "APPROVED_AND_SAVED",
+    Answer.DENY: "DENIED",
+    Answer.MINIMIZE: "MINIMIZED",
+}
+_ANSWERS = {word.lower(): answer for answer, status in _STATUSES.items() for word in (answer, status)}
+
+
+class Consent(Body):
+    decision: Answer | Literal["false_alarm"]
+
+
+class DecisionBody(Body):
+    decision: str
+    """APPROVED, APPROVED_AND_SAVED, DENIED or MINIMIZED; or one of Sayso's four answers."""
+    decided_by: str = Field(default="human_operator", alias="decided_by", pattern=r"^[ -~]{1,100}$")
+    learned_grant: None = Field(default=None, alias="learned_grant")
+    """A grant is as narrow as the question. Widen it with `sayso grants widen`."""
+
+
+@router.post("/consent/{id}")
+def answer_request(request_id: RequestId, body: Consent, here: Here) -> JsonObject:
+    """`ok` is false if the request no longer waits."""
+    store, now = here.firewall.store, here.firewall.clock()
+    try:
+        if isinstance(body.decision, Answer):
+            approvals.answer(store, request_id, body.decision, now, "http")
+        else:
+            approvals.false_alarm(store, request_id, now, "http")
+    except StoreError:
+        raise
+    except SaysoError as error:
+        return {"ok": False, "error": str(error)}
+    return {"ok": True}
+
+
+@router.get("/v1/approvals")
+def list_approvals(here: Here) -> JsonObject:
+    """The waiting requests, with their real values. The first look at each is recorded."""
+    items = list(map(_approval, approvals.waiting(here.firewall.store, here.firewall.clock())))
+    return {"items": items, "total": len(items)}
+
+
+@router.post("/v1/approvals/{id}/decision")
+def decide_approval(request_id: RequestId, body: DecisionBody, here: Here) -> JsonObject:
+    store = here.firewall.store
+    if (said := _ANSWERS.get(body.decision.lower())) is None:
+        raise InputError(f"A decision is one of: {', '.join(_STATUSES.values())}.")
+    with store.database.read() as connection:
+        if store.requests.get(connection, request_id) is None:
+            raise HTTPException(404, "There is no request with that id.")
+    who = here.firewall.redact(body.decided_by)
+    approvals.answer(store, request_id, said, here.firewall.clock(), f"http: {who}")
+    return {"approval_id": request_id, "status": _STATUSES[said], "decided_by": body.decided_by}
+
+
+def _approval(request: Request) -> JsonObject:
+    details = request.details
+    summary: JsonObject = {
+        "tool": details.tool,
+        "args": details.arguments,
+        "expires_at": timestamp(request.expires_at),
+    }
+    summary |= {key: details.as_json()[key] for key in ("addressees", "fields")}
+    return {
+        "approval_id": request.id,
+        "session_id": session_id(request.agent, details.conversation),
+        "qualified_ref": details.tool,
+        "summary_json": json.dumps(summary),
+        "reason": "; ".join(details.questions),
+        "status": "PENDING",
+        "answers": answers_of(request),
+        "notes": notes_of(request),
+        "requested_at": timestamp(request.made_at),
+        **dict.fromkeys(("learned_grant", "decided_at", "decided_by")),
+    }

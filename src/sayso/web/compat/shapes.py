@@ -1,0 +1,187 @@
+"""Reports in the shapes of Consentry's HTTP API. Keys that it does not have keep Sayso's further facts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from sayso.firewall import Firewall
+from sayso.owner import deletions
+from sayso.owner.reports import receipts
+from sayso.owner.reports.disclosures import Exposure, disclosures, is_fingerprint
+from sayso.owner.reports.footprint import footprint as own_footprint
+from sayso.owner.reports.sheets import summary
+from sayso.policy.policy import Policy
+from sayso.store.repos import recipients
+from sayso.store.store import Store
+from sayso.terms import JsonObject
+
+_KINDS = {
+    "call": "egress", "restore": "egress", "result": "ingress", "message": "ingress", "quarantine": "ingress",
+    "mask": "llm", "model": "llm", "text": "llm", "request": "consent", "answer": "consent",
+    "policy": "policy", "grant": "grant", "deletion": "request",
+}  # fmt: skip
+_ACTIONS = {Exposure.EXACT: "shared", Exposure.APPROX: "minimized", Exposure.PROTECTED: "withheld"}
+
+
+def milliseconds(time: str | datetime | float | None) -> int | None:
+    """A ledger's stamp, a moment or seconds, as the API gives every time."""
+    if isinstance(time, str):
+        time = datetime.fromisoformat(time) if time else None
+    if isinstance(time, datetime):
+        time = time.timestamp()
+    return None if time is None else round(time * 1000)
+
+
+def stated(**keys: object) -> JsonObject:
+    """Without the keys that have no value."""
+    return {name: value for name, value in keys.items() if value is not None}
+
+
+def receipt(own: JsonObject, run_id: str | None = None, prompt: str = "") -> JsonObject:
+    """`own` comes from `receipts`. The ledger keeps no prompt, so a door that has one passes it, masked."""
+
+    def line(one: JsonObject) -> JsonObject:
+        what = {"label": one["label"], "category": one["type"], "recipientId": one["recipient"]}
+        how = {key: one[key] for key in ("form", "purpose", "count", "entries")}
+        return {**what, **how, "reason": one["why"] or "replaced by a token"}
+
+    return {
+        "runId": run_id or own["conversation"] or own["agent"],
+        "prompt": prompt,
+        "startedAt": milliseconds(own["started_at"]),
+        "endedAt": milliseconds(own["ended_at"]),
+        "agent": own["agent"],
+        "calls": [
+            {"recipientId": call["recipient"]} | {key: call[key] for key in ("tool", "verdict", "outcome")}
+            for call in own["calls"]
+        ],
+        "recipients": [one["recipient"] for one in own["recipients"]],
+        "shared": list(map(line, own["shared"])),
+        "withheld": list(map(line, own["withheld"])),
+        "threats": [
+            {
+                "kind": next(iter(threat["signals"]), "injection"),
+                "severity": "high" if threat["hostile"] else "low",
+                "recipientId": threat["recipient"],
+            }
+            for threat in own["threats"]
+        ],
+        "ledgerFrom": own["ledger_from"],
+        "ledgerTo": own["ledger_to"],
+        "headHash": own["head"],
+    }
+
+
+def footprint(
+    store: Store,
+    policy: Policy | None = None,
+    own: JsonObject | None = None,
+    requests: Sequence[JsonObject] = (),
+) -> JsonObject:
+    """`own` is a footprint that the caller has already, perhaps with its addressees revealed."""
+    own = own or own_footprint(store, policy)
+    counts = own["counts"]
+    latest = {one["recipientId"]: {"request": one} for one in reversed(requests)}
+    return {
+        "groups": own["groups"],
+        "rows": [_row(row) | latest.get(row["recipient"], {}) for row in own["rows"]],
+        "totals": {**own["totals"], "threats": counts["threats"], "blockedCalls": counts["blocked"]},
+        "timeline": [
+            {"runId": one["conversation"] or one["agent"], "prompt": "", "at": milliseconds(one["ended_at"])}
+            | {key: one[key] for key in ("agent", "exact", "approx", "threats")}
+            | {"withheld": one["protected"]}
+            for one in reversed(receipts.sessions(store))
+        ],
+        "privacyScore": own["score"],
+    }
+
+
+def deletion_requests(firewall: Firewall) -> list[JsonObject]:
+    """For a list that is read often: the owner's name, aliases and an addressee's address are taken out."""
+    redacted = (
+        replace(
+            one,
+            letter=firewall.redact(one.letter),
+            to=None if is_fingerprint(one.recipient) else one.to,
+        )
+        for one in deletions.listing(firewall)
+    )
+    return [deletion_request(one, firewall.clock()) for one in redacted]
+
+
+def deletion_request(request: recipients.Deletion, now: float) -> JsonObject:
+    status = deletions.status(request, now)
+    times = {
+        "createdAt": request.made_at,
+        "sentAt": request.sent_at,
+        "dueAt": deletions.due_at(request),
+        "confirmedAt": request.confirmed_at if status == "confirmed" else None,
+    }
+    return {
+        "id": request.id,
+        "recipientId": request.recipient,
+        "recipientName": request.name,
+        "kind": "deletion",
+        **stated(**{key: milliseconds(when) for key, when in times.items()}),
+        "status": status,
+        **{key: getattr(request, key) for key in ("law", "simulated", "to", "subject", "letter", "evidence")},
+    }
+
+
+def stats(own: JsonObject) -> JsonObject:
+    """The `stats` of `GET /api/state`, from a footprint or a receipt."""
+    counts = own["counts"]
+    same = ("shared", "minimized", "withheld", "blocked", "threats", "tokenized")
+    return {"inspected": counts["calls"], "consentAsked": counts["asked"], **{k: counts[k] for k in same}}
+
+
+def entry(own: JsonObject) -> JsonObject:
+    """A view of a ledger entry. Its hash covers `entry`, which is the entry as it is stored."""
+    fields = [
+        {"path": f.get("path"), "category": f["type"], "item": f.get("item"), "action": f["action"]}
+        | {"after": f.get("form") or f.get("token"), "ruleId": f.get("rule")}
+        for f in own.get("fields", ())
+    ]
+    view = {
+        "seq": own["seq"],
+        "ts": milliseconds(own["time"]),
+        "kind": "revoke" if own.get("event") == "revoked" else _KINDS.get(own["kind"], "system"),
+        "summary": summary(own),
+        "runId": own.get("conversation"),
+        "tool": own.get("tool"),
+        "recipientId": own.get("recipient"),
+        "purpose": own.get("purpose"),
+        "verdict": "quarantined" if own["kind"] == "quarantine" else own.get("verdict"),
+        "categories": sorted({one.type for one in disclosures(own)}),
+        "fields": fields,
+        "ruleIds": sorted({field["ruleId"] for field in fields} - {None}),
+        "payloadDigest": own.get("payload_digest"),
+        "prevHash": own["prev_hash"],
+        "hash": own["hash"],
+        "entry": own,
+    }
+    return stated(**view)
+
+
+def verdict(own: JsonObject) -> JsonObject:
+    """`own` comes from `verifying.verify`."""
+    broken = {} if own["ok"] else {"brokenAt": own["broken_at"], "fault": own["fault"]}
+    return {**{key: own[key] for key in ("ok", "checked", "head", "breaks")}, **broken}
+
+
+def _row(own: JsonObject) -> JsonObject:
+    cells: JsonObject = {group: {"state": state, "items": []} for group, state in own["groups"].items()}
+    for cell in own["cells"].values():
+        cells[cell["group"]]["items"] += [
+            {key: item[key] for key in ("label", "form", "count", "entries")}
+            | {"category": item["type"]}
+            | {"action": "blocked" if item["form"] == "blocked" else _ACTIONS[item["state"]]}
+            for item in cell["items"]
+        ]
+    same = ("name", "kind", "tier", "simulated", "calls", *(state.value for state in Exposure))
+    return {
+        "recipientId": own["recipient"],
+        **{key: own[key] for key in same},
+        "lastAt": milliseconds(own["last_at"]),
+        "cells": cells,
+    }

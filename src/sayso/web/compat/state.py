@@ -1,0 +1,175 @@
+"""The routes that tell how things stand: state, health, metrics and the event stream."""
+
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Header
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from sse_starlette import EventSourceResponse, ServerSentEvent
+from starlette.responses import Response
+
+from sayso import __version__
+from sayso.doors.http.context import Gateway, Here, JsonReply
+from sayso.firewall import Firewall, approvals, sessions
+from sayso.owner.reports import index
+from sayso.owner.reports.footprint import footprint
+from sayso.store import ledger
+from sayso.terms import DEFAULT_AGENT, JsonObject
+from sayso.threads import in_thread
+from sayso.web.compat import assistant, connections, policies, reports, shapes, vault
+from sayso.web.compat.events import consent_of
+from sayso.web.compat.shapes import milliseconds
+
+router = APIRouter(prefix="/api", tags=["state"])
+
+
+@router.get("/health")
+def health(here: Here) -> JsonObject:
+    """Needs no token. The status is 503 while the store cannot be read."""
+    with here.firewall.store.database.read() as connection:
+        return {"ok": True, "mode": "server", "version": __version__, "ledger": ledger.head(connection)[0]}
+
+
+@router.get("/state")
+async def read_state(here: Here) -> Response:
+    """Only `pendingConsents` and `chat` hold private values, and the first look at each is recorded."""
+    if await in_thread(_has_unseen_upstream, here):
+        await here.router.tools(DEFAULT_AGENT)
+    return JsonReply(await in_thread(_state, here))
+
+
+def _has_unseen_upstream(here: Gateway) -> bool:
+    store = here.firewall.store
+    with store.database.read() as connection:
+        seen = {server for server, _ in store.pins.names(connection)}
+    return bool(here.firewall.policy.upstreams.keys() - seen - here.router.upstreams.connections.keys())
+
+
+def _state(here: Gateway) -> JsonObject:
+    firewall, policy = here.firewall, here.firewall.policy
+    waiting = approvals.waiting(firewall.store, firewall.clock())
+    known = footprint(firewall.store, policy)
+    calls = Counter[str]()
+    for row in known["rows"]:
+        calls |= Counter(row["tools"])
+    state = {
+        "mode": "server",
+        "vault": vault.items(firewall, known["rows"]),
+        "policies": policies.rules(firewall),
+        "policyFault": firewall.policies.fault,
+        "recipients": connections.recipients(firewall),
+        "tools": connections.tools(firewall, calls),
+        "stats": shapes.stats(known),
+        "pendingConsents": [consent_of(request, revealed=True) for request in waiting],
+        "ledger": {"count": known["ledger_to"], "head": known["head"]},
+        **assistant.state(firewall, reports.latest_receipts(firewall)),
+        "requests": shapes.deletion_requests(firewall),
+        "privacyScore": known["score"],
+    }
+    for part in here.state_parts:
+        state |= part()
+    return state
+
+
+# Figures from the ledger, so that every process and replica gives the same ones.
+
+metrics_router = APIRouter(tags=["metrics"])
+_COUNTERS = {
+    "calls": ("calls", "Calls that were judged."),
+    "shared": ("values_shared", "Values that were sent exactly."),
+    "minimized": ("values_minimized", "Values that were sent in a reduced form."),
+    "withheld": ("values_withheld", "Values that were kept out of a call."),
+    "tokenized": ("tokens", "Tokens that were handed out."),
+    "asked": ("requests", "Times that the owner was asked."),
+    "threats": ("passages", "Passages that were quarantined."),
+    "tokens_saved": ("context_tokens_saved", "Model tokens that the diet saved."),
+}
+
+
+@metrics_router.get("/api/v1/metrics/summary")
+def summarize(here: Here) -> JsonObject:
+    figures = _Figures.of(here.firewall)
+    return {
+        "total_events": figures.entries,
+        "total_tokens_minted": figures.counts.get("tokenized", 0),
+        "blocks_by_reason": figures.blocks,
+        "active_sessions_count": figures.sessions,
+    }
+
+
+@metrics_router.get("/metrics")
+@metrics_router.get("/api/v1/metrics")
+def scrape(here: Here) -> Response:
+    """In Prometheus's text format."""
+    return Response(generate_latest(_Figures.of(here.firewall)), media_type=CONTENT_TYPE_LATEST)
+
+
+@dataclass(frozen=True)
+class _Figures:
+    entries: int
+    counts: dict[str, int]
+    sessions: int
+    waiting: int
+
+    @classmethod
+    def of(cls, firewall: Firewall) -> "_Figures":
+        store, now = firewall.store, firewall.clock()
+        index.catch_up(store.database)
+        active = sum(seen.last_at > now - sessions.RECENT_SECONDS for seen in sessions.listed(store, now))
+        with store.database.read() as connection:
+            reached = index.reached(connection)
+            return cls(reached.seq, reached.counts, active, len(store.requests.pending(connection, now)))
+
+    @property
+    def blocks(self) -> dict[str, int]:
+        return {k.removeprefix("blocked "): n for k, n in self.counts.items() if k.startswith("blocked ")}
+
+    def collect(self) -> Iterator[Metric]:
+        yield CounterMetricFamily("sayso_ledger_entries", "Entries in the ledger.", self.entries)
+        for key, (name, meaning) in _COUNTERS.items():
+            yield CounterMetricFamily(f"sayso_{name}", meaning, self.counts.get(key, 0))
+        blocked = CounterMetricFamily("sayso_calls_blocked", "Calls that were refused.", labels=["reason"])
+        for reason, count in self.blocks.items():
+            blocked.add_metric([reason], count)
+        yield blocked
+        yield GaugeMetricFamily("sayso_requests_waiting", "Requests that wait for the owner.", self.waiting)
+        yield GaugeMetricFamily("sayso_sessions_active", "Sessions seen in the last day.", self.sessions)
+
+
+# The feed, as server-sent events.
+
+events_router = APIRouter(prefix="/api", tags=["events"])
+_PING_SECONDS = 15
+
+
+@events_router.get("/events", response_class=EventSourceResponse, status_code=200)
+async def follow_events(
+    here: Here, last_event_id: Annotated[int | None, Header(ge=0)] = None
+) -> EventSourceResponse:
+    """`hello`, then each `event` as it happens in any process. `Last-Event-ID` goes on after a break."""
+    seq, number = await in_thread(here.feed.position)
+    seq = seq if last_event_id is None else min(seq, last_event_id)
+
+    def now(name: str, position: str | None = None) -> ServerSentEvent:
+        return ServerSentEvent(
+            json.dumps({"ts": milliseconds(here.firewall.clock())}), event=name, id=position
+        )
+
+    async def events() -> AsyncIterator[ServerSentEvent]:
+        yield now("hello", str(seq))
+        async for reached, event in here.feed.follow(seq, number):
+            yield ServerSentEvent(json.dumps(event), event="event", id=str(reached))
+
+    return EventSourceResponse(
+        events(), ping=_PING_SECONDS, ping_message_factory=lambda: now("ping"), sep="\n"
+    )
+
+
+@events_router.get("/recent-events")
+def recent_events(here: Here) -> list[JsonObject]:
+    """The last 150 events, oldest first."""
+    return here.feed.recent()

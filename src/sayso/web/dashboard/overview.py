@@ -1,0 +1,160 @@
+"""The first page: the figures, who talks to whom, and the latest decisions."""
+
+import json
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from fastapi import APIRouter, HTTPException
+from starlette.responses import Response
+
+from sayso.doors.http.context import Gateway, Here
+from sayso.owner.reports import disclosures, index
+from sayso.owner.reports.index import Filter
+from sayso.policy.policy import Policy
+from sayso.policy.rules import MODEL
+from sayso.showcase.assistant import settings
+from sayso.showcase.assistant.autopilot import SCENARIOS
+from sayso.showcase.assistant.settings import OwnToolsOnly
+from sayso.store import history
+from sayso.terms import JsonObject, Tier
+from sayso.web.dashboard import rendering
+from sayso.web.dashboard.rendering import page, part
+
+# The assistant's panel, and the receipt of each run.
+
+chat_router = APIRouter()
+_SHOWN = 10
+_CHIPS = {"report": "Who knows what?", "deletion": "Forget me", "safety": "Safety check"}
+
+
+def panel(here: Gateway) -> JsonObject:
+    store = here.firewall.store
+    going = [_so_far(here, run) for run in sorted(here.runs.copy())]
+    turns, mode = history.chat_turns(store)[-_SHOWN:], settings.current(store).agent_mode
+    return {
+        "turns": turns,
+        "going": [run for run in going if run["id"] not in {turn.run for turn in turns}],
+        "fault": _fault(here),
+        "scenarios": [(name, _CHIPS.get(name, name.capitalize()), text) for name, text in SCENARIOS.items()],
+        "is_claude": mode == "claude" or (mode == "auto" and settings.api_key(store) is not None),
+    }
+
+
+@chat_router.get("/dashboard/receipts/{run}")
+def receipt_sheet(run: str, here: Here) -> Response:
+    turn = next((turn for turn in history.chat_turns(here.firewall.store) if turn.run == run), None)
+    if turn is None:
+        raise HTTPException(404, "That run is no longer in the chat. `sayso receipt --list` has the rest.")
+    policy = OwnToolsOnly(here.firewall.policies).current()
+    titles = {f"rule {rule.id}": rule.title for rule in policy.listed_rules}
+    for line in (*turn.receipt["shared"], *turn.receipt["withheld"]):
+        rule, joint, rest = line["reason"].partition(";")
+        line["reason"] = (titles.get(rule) or rule) + joint + rest
+    lines: dict[str, list[JsonObject]] = defaultdict(
+        list, {call["recipientId"]: [] for call in turn.receipt["calls"]}
+    )
+    for line in turn.receipt["shared"]:
+        lines[line["recipientId"]].append(line | {"state": "exact" if line["form"] == "exact" else "approx"})
+    for line in turn.receipt["withheld"]:
+        lines[line["recipientId"]].append(line | {"state": "protected"})
+    if turn.receipt["agent"] != "claude":  # results are masked for a model even where none runs
+        lines.pop(MODEL.id, None)
+    sent = [event["request"] for event in here.feed.own(run) if event["type"] == "llm.egress"]
+    return part(
+        "receipt",
+        turn=turn,
+        lines=lines,
+        policy=policy,
+        model=MODEL,
+        request=sent
+        and json.dumps({key: sent[-1][key] for key in ("system", "messages")}, indent=1, ensure_ascii=False),
+    )
+
+
+def _so_far(here: Gateway, run: str) -> JsonObject:
+    last = {event["type"]: event for event in here.feed.own(run)}
+    wanted = {
+        "prompt": ("run.start", "prompt"),
+        "step": ("agent.step", "text"),
+        "draft": ("agent.draft", "text"),
+    }
+    return {"id": run} | {name: last.get(kind, {}).get(key, "") for name, (kind, key) in wanted.items()}
+
+
+def _fault(here: Gateway) -> str | None:
+    """Why the latest run stopped, if it did. Such a run leaves no turn."""
+    told = [event for event in here.feed.own() if event["type"] in ("run.start", "agent.message", "run.end")]
+    has_failed = told[1:] and told[-1]["type"] == "run.end" and told[-1]["receipt"] is None
+    return told[-2].get("text") if has_failed else None
+
+
+# The first page: the figures, who talks to whom, and the latest decisions.
+
+router = APIRouter()
+_MAPPED, _LISTED, _NODES = 200, 12, 6
+_DECISIONS = Filter(["call", "quarantine"])
+
+
+class Node(NamedTuple):
+    id: str
+    name: str
+    calls: int
+    blocked: int
+    tier: str | None = None
+    simulated: bool = False
+
+
+@router.get("/")
+def overview(here: Here) -> Response:
+    store, policy = here.firewall.store, here.firewall.policy
+    if behind := rendering.index_progress(here):
+        latest = list(filter(_DECISIONS.fits, index.page(store.database, limit=_MAPPED)["entries"]))
+    else:
+        latest = index.page(store.database, _DECISIONS, limit=_MAPPED)["entries"]
+    with store.database.read() as connection:
+        counts = Counter(index.reached(connection).counts)
+        waiting = len(store.requests.pending(connection, here.firewall.clock()))
+    latest = list(map(_aimed, latest))
+    calls = [entry for entry in latest if entry["kind"] == "call"]
+    return page(
+        here,
+        "/",
+        behind=behind,
+        chat=panel(here),
+        counts=counts,
+        waiting=waiting,
+        decisions=latest[:_LISTED],
+        mapped=len(calls),
+        agents=_nodes(calls, "agent"),
+        recipients=_recipients(calls, policy),
+    )
+
+
+def _aimed(entry: JsonObject) -> JsonObject:
+    """A fetch by one of the owner's own tools goes to its host, and not to that tool."""
+    hosts = [party for party in entry.get("parties", ()) if party["kind"] == "host"]
+    if not hosts or entry.get("server_tier") != Tier.SELF:
+        return entry
+    name = disclosures.described(hosts[0]["id"], "host", None)["name"]
+    return {**entry, "recipient": hosts[0]["id"], "server_tier": hosts[0]["tier"], "host_name": name}
+
+
+def _nodes(calls: list[JsonObject], key: str) -> list[Node]:
+    """Those of the latest calls, by name, so that they keep their places."""
+    named = [call for call in calls if call.get(key)]
+    total = Counter(call[key] for call in named)
+    blocked = Counter(call[key] for call in named if call["verdict"] == "blocked")
+    return [Node(who, who, total[who], blocked[who]) for who in sorted(list(total)[:_NODES])]
+
+
+def _recipients(calls: list[JsonObject], policy: Policy) -> list[Node]:
+    parties = {**policy.upstreams, **policy.recipients}
+    tiers = {call.get("recipient"): call.get("server_tier") or call.get("tier") for call in reversed(calls)}
+    hosts = {call["recipient"]: call["host_name"] for call in calls if "host_name" in call}
+    nodes = _nodes(calls, "recipient") or [Node(who, who, 0, 0) for who in list(policy.upstreams)[:_NODES]]
+    return [
+        node._replace(name=party.name or node.id, tier=policy.tier(node.id), simulated=party.simulated)
+        if (party := parties.get(node.id))
+        else node._replace(name=hosts.get(node.id, node.id), tier=tiers.get(node.id))
+        for node in nodes
+    ]

@@ -1,0 +1,185 @@
+"""How the dashboard puts facts and ledger entries into words."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime
+
+from sayso.owner.reports.sheets import summary
+from sayso.records import timestamp
+from sayso.terms import JsonObject, label_of
+
+TIERS = {
+    "self": "Your own",
+    "llm": "AI model",
+    "public-sector": "Public sector",
+    "open-data": "Open data",
+    "partner": "Partner",
+    "unknown": "Unknown",
+}
+BADGES = {
+    # A call's verdict, and what became of a field
+    "clean": ("Clean", "plain"), "allowed": ("Allowed", "warm"), "consented": ("Approved", "warm"),
+    "minimized": ("Minimized", "cool"), "blocked": ("Blocked", "bad"), "shared": ("Exact", "warm"),
+    "restored": ("Went home", "plain"), "withheld": ("Withheld", "good"), "asked": ("Asks you", "mark"),
+    # A rule's effect
+    "allow": ("Allow", "warm"), "minimize": ("Minimize", "cool"),
+    "ask": ("Ask", "mark"), "deny": ("Deny", "good"),
+    # What a recipient knows
+    "exact": ("Exact", "warm"), "approx": ("Approximate", "cool"), "protected": ("Protected", "good"),
+    # Sessions, pins and deletion requests
+    "exposed": ("Exposed", "warm"), "hostile": ("Hostile", "bad"), "quarantine": ("Quarantined", "bad"),
+    "changed": ("Changed", "warm"), "poisoned": ("Poisoned", "bad"),
+    "drafted": ("Draft", "plain"), "sent": ("Sent", "cool"), "confirmed": ("Confirmed", "good"),
+    "overdue": ("Overdue", "bad"),
+}  # fmt: skip
+REASONS = {
+    "TOOL_UNKNOWN": "No server lists this tool",
+    "TOOL_BLOCKED": "You blocked this tool",
+    "TOOL_QUARANTINED": "The tool is switched off or waits for your review",
+    "OWNER_ONLY": "It reached for something that only you may touch",
+    "TOKEN_UNKNOWN": "It held a token that is not this agent's",
+    "TOKEN_MANGLED": "It held a damaged token",
+    "TOKEN_SMUGGLED": "It held an encoded or split token",
+    "TOKEN_NOT_HOME": "A token can only go back where it was read",
+    "TOKEN_UNSAFE_HERE": "A value could have changed the SQL or URL around it",
+    "HARD_LINE": "It crossed a hard line",
+    "RULE_DENIES": "A rule denies a value that it needed",
+    "HOST_UNKNOWN": "You have not verified the host",
+    "SESSION_HOSTILE": "The session has met an injection",
+    "BUDGET_SPENT": "The agent's budget is spent",
+    "APPROVAL_REQUIRED": "You had not answered yet",
+    "APPROVAL_DENIED": "You denied it",
+    "APPROVAL_EXPIRED": "You did not answer in time",
+    "TOO_MANY_REQUESTS": "Too many of the agent's calls were waiting",
+    "NO_MINIMIZED_FORM": "A value that it needed has no smaller form",
+    "STAND_IN_FAILED": "The alias or card could not be made",
+    "BAD_INPUT": "It was past a limit",
+    "UPSTREAM_UNAVAILABLE": "The server was not running",
+    "UPSTREAM_FAILED": "The server gave no answer",
+    "CANNOT_MASK": "The client's hooks could not mask or change it",
+    "FAIL_CLOSED": "It could not be scanned, judged or recorded",
+}
+
+
+def badge(word: str) -> tuple[str, str]:
+    return BADGES.get(word) or (spelled(word), "plain")
+
+
+def reason(code: str) -> str:
+    return REASONS.get(code) or spelled(code.lower())
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def spelled(name: str) -> str:
+    """One of Sayso's own names, such as `virtual-card`, as words."""
+    return capital(name.replace("_", " ").replace("-", " "))
+
+
+def flowed(text: str) -> str:
+    """A letter without the line ends that only wrap it for mail."""
+    return re.sub(r"(?<=.{55})\n(?![-\n]) *", " ", text)
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    """As in "a, b and 2 more"."""
+    names = list(dict.fromkeys(names))
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def figure(count: int) -> str:
+    return f"{count / 1e6:.1f}M" if abs(count) >= 1e6 else f"{count:,}"
+
+
+def moment(time: str | float | datetime) -> str:
+    """In ISO form. The browser puts it in the owner's own time zone."""
+    if isinstance(time, datetime):
+        return timestamp(time.timestamp())
+    return time if isinstance(time, str) else timestamp(time)
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "label": label_of,
+    **{
+        function.__name__: function
+        for function in (reason, capital, spelled, flowed, listed, counted, figure, moment)
+    },
+}
+
+
+# A ledger entry in plain words.
+
+_ANSWERS = {
+    "minimize": "You chose the smaller form",
+    "allow_once": "You allowed it once",
+    "allow_always": "You allowed it for 30 days",
+    "deny": "You denied it",
+    "expired": "Nobody answered in time",
+    "false_alarm": "You called it a false alarm",
+}
+_OUTCOMES = {
+    "ok": "The server answered",
+    "error": "The server answered with an error",
+    "withheld": "The result was withheld",
+    "unknown": "No answer came",
+}
+_SEEN = {"request": "a request", "passage": "a passage", "deletion": "a deletion request"}
+_FATES = {"shared": "exact", "restored": "sent home", "minimized": "minimized", "withheld": "withheld"}
+
+
+def entry_in_words(entry: JsonObject) -> str:
+    """Without its agent and tool, which are shown beside it."""
+    match entry["kind"]:
+        case "call" if "reason" in entry:
+            return reason(entry["reason"])
+        case "call":
+            return _fields(entry.get("fields", ())) or "Nothing private"
+        case "result":
+            return _OUTCOMES.get(entry.get("outcome", ""), "")
+        case "mask" if entry.get("values"):
+            return f"Tokens in place of {_types(entry['values'])}"
+        case "mask":
+            return f"The model read {_types(entry.get('shown', ()))}"
+        case "restore":
+            return f"Put back {_types(entry['values'])}"
+        case "quarantine":
+            return f"{counted(entry['count'], 'passage')} taken out of the result"
+        case "request":
+            return "You were asked"
+        case "answer":
+            return _ANSWERS.get(entry["answer"], "You answered")
+        case "reveal":
+            seen = next((text for key, text in _SEEN.items() if key in entry), None)
+            return f"You saw {_types(entry.get('values', ())) or seen or entry.get('event', 'no value')}"
+        case "message":
+            return "The server sent a message of its own"
+        case "model":
+            return f"A masked request went to {entry.get('model')}"
+        case "text":
+            return "A text was masked"
+        case "prompt":
+            return "Your message was noted"
+        case _:
+            said = capital(summary({**entry, "agent": None, "tool": None, "recipient": None}))
+            return (
+                f"{said} for {entry['recipient']}" if entry.get("recipient") and "tool" not in entry else said
+            )
+
+
+def _fields(fields: Iterable[JsonObject]) -> str:
+    groups = {
+        fate: [field for field in fields if field["action"] == action] for action, fate in _FATES.items()
+    }
+    return capital("; ".join(f"{_types(own)} {fate}" for fate, own in groups.items() if own))
+
+
+def _types(groups: Iterable[JsonObject]) -> str:
+    return listed(label_of(group["type"]) for group in groups)

@@ -1,0 +1,109 @@
+"""Listens on a port, on loopback unless the owner says otherwise."""
+
+import json
+import os
+import re
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import anyio
+import uvicorn
+from starlette.types import ASGIApp
+
+from sayso.doors.http.access import LOOPBACK_NAMES
+from sayso.errors import InputError
+from sayso.home import Home, write_private
+
+
+@dataclass(frozen=True)
+class Listener:
+    socket: socket.socket
+    url: str
+    hosts: frozenset[str]
+    """The values of `Host` that mean this listener."""
+
+    @property
+    def local_url(self) -> str:
+        return re.sub(r"//(0\.0\.0\.0|\[::\]):", "//localhost:", self.url)
+
+
+def listen(address: str, port: int, names: Sequence[str] = ()) -> Listener:
+    """`names` are more hosts that callers use, such as that of a TLS proxy. Port 0 takes a free one."""
+    try:
+        bound = socket.create_server(
+            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET
+        )
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0].lower()
+        raise InputError(
+            f"Cannot listen on {address}, port {port}: {cause}. Choose another with --port."
+        ) from None
+    # Accepted sockets inherit this. Without it, each small reply waits 40 ms for an acknowledgement.
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    port, own, names = (
+        bound.getsockname()[1],
+        f"[{address}]" if ":" in address else address,
+        [*map(str.lower, names)],
+    )
+    hosts = {f"{name}:{port}" for name in (*LOOPBACK_NAMES, own, *names)}
+    return Listener(bound, f"http://{own}:{port}", frozenset({*hosts, *names}))
+
+
+@contextmanager
+def announced(home: Home, listener: Listener, door_key: str) -> Iterator[None]:
+    """Tell Sayso's other commands on this machine where the server is, for as long as it runs."""
+    text = json.dumps({"url": listener.local_url, "pid": os.getpid(), "door_key": door_key})
+    write_private(home.serving, text)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if home.serving.read_text(encoding="utf-8") == text:  # a later server may have taken over
+                home.serving.unlink()
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # Uvicorn's own raises the signal again, which would end us before the upstreams are stopped.
+        before = {
+            number: signal.signal(number, self.handle_exit) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+
+async def serve(
+    app: ASGIApp, listener: Listener, until: Callable[[], Awaitable[None]] = anyio.sleep_forever
+) -> None:
+    """Until a signal ends it, or `until` returns."""
+    server = _Server(configured(app))
+
+    async def end() -> None:
+        await until()
+        server.should_exit = True
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(end)
+        await server.serve([listener.socket])
+        tasks.cancel_scope.cancel()
+
+
+def configured(app: ASGIApp) -> uvicorn.Config:
+    """Nothing is logged, since a path or a traceback may hold a private value."""
+    return uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=1,
+    )

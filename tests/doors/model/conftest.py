@@ -1,0 +1,12 @@
+import pytest
+
+from tests.doors.model.provider import Provider
+
+
+@pytest.fixture
+def provider(served):
+    with Provider() as provider:
+        served.policy(
+            models={"anthropic": provider.url, "openai": provider.url}, agents={"bot": {"reveal": True}}
+        )
+        yield provider

@@ -1,0 +1,117 @@
+import json
+import subprocess
+
+import pytest
+
+from sayso.doors.hooks import command
+from sayso.owner.adopt.clients import clients
+from sayso.owner.adopt.documents import Document
+from sayso.policy import bundled
+from tests.doors.hooks.coder import claude_event, code_of
+from tests.owner.adopt.desk import NOTES, posix
+
+THEIRS = {"matcher": "Edit", "hooks": [{"type": "command", "command": "make lint"}]}
+SETTINGS = f'{{\n\t// mine\n\t"model": "opus",\n\t"hooks": {{"PostToolUse": [\n{json.dumps(THEIRS)}]}},\n}}\n'
+
+
+def settings(client, text=None):
+    path = clients()[client].hooks.paths()[0]
+    path.parent.mkdir(exist_ok=True)
+    if text is not None:
+        path.write_bytes(text.encode())
+    return path
+
+
+def data(path):
+    return Document.read(path, "json").data
+
+
+def test_the_owner_s_settings_stay_a_second_run_changes_nothing_and_undo_is_exact(desk):
+    path = settings("claude-code", SETTINGS)
+    before = desk.snapshot()
+    assert "PreToolUse" in desk.adopt("claude-code", "--hooks", "--dry-run")
+    assert desk.snapshot() == before
+    desk.adopt("claude-code", "--hooks")
+    assert (data(path)["model"], data(path)["hooks"]["PostToolUse"][0]) == ("opus", THEIRS)
+    assert b"// mine" in path.read_bytes()
+    assert "Nothing to change" in desk.adopt("claude-code", "--hooks")
+    desk.adopt("claude-code", "--hooks", "--undo", "--dry-run")
+    assert len(data(path)["hooks"]) == 4
+    desk.adopt("claude-code", "--hooks", "--undo")
+    assert path.read_bytes() == SETTINGS.encode()
+    desk.adopt("claude-code", "--hooks", "--undo", status=1)
+
+
+def test_undo_keeps_a_hook_that_was_added_since(desk):
+    path = settings("cursor")
+    desk.sayso("adopt", "--hooks")
+    edited = data(path)
+    assert all(handler["failClosed"] for (handler,) in edited["hooks"].values())
+    edited["hooks"]["preToolUse"].append({"command": "./mine.sh"})
+    path.write_text(json.dumps(edited), encoding="utf-8")
+    desk.sayso("adopt", "--hooks", "--undo")
+    assert data(path) == {"version": 1, "hooks": {"preToolUse": [{"command": "./mine.sh"}]}}
+
+
+def test_a_plain_undo_takes_back_servers_and_hooks_and_removes_a_file_that_was_new(desk):
+    desk.config("cursor", {"notes": NOTES})
+    desk.adopt("cursor")
+    desk.adopt("cursor", "--hooks")
+    desk.adopt("cursor", "--undo")
+    assert desk.servers("cursor") == {"notes": NOTES}
+    assert not settings("cursor").exists()
+
+
+@posix
+def test_the_written_command_runs_with_none_of_the_shell_s_variables(desk, tmp_path):
+    policy = tmp_path / "it's mine.yaml"
+    policy.write_text("tools: [{match: built-in.Bash, allow: false}]", encoding="utf-8")
+    desk.adopt("claude-code", "--hooks", "--config", policy)
+    (handler,) = data(settings("claude-code"))["hooks"]["PreToolUse"][0]["hooks"]
+    event = json.dumps(claude_event("PreToolUse", "Bash", {"command": "ls"})).encode()
+    done = subprocess.run(
+        handler["command"], shell=True, input=event, env={}, capture_output=True, check=True
+    )
+    assert code_of(json.loads(done.stdout)) == "TOOL_BLOCKED"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"hooks": []}', ["claude-code"]),
+        ("{", ["claude-code"]),
+        ("", ["codex"]),
+        ("", ["cursor", "--merge"]),
+    ],
+)
+def test_what_cannot_be_done_changes_nothing(desk, text, words):
+    path = settings("claude-code", text)
+    desk.adopt(*words, "--hooks", status=2)
+    assert path.read_text("utf-8") == text
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda hooks: hooks.pop("PostToolUse"),
+        lambda hooks: hooks["PreToolUse"][0].update(matcher="Bash"),
+        lambda hooks: hooks["PreToolUse"][0]["hooks"][0].update(timeout=5),
+        lambda hooks: hooks["PreToolUse"][0]["hooks"][0].update(command="/gone/sayso hook claude-code"),
+    ],
+)
+def test_doctor_reports_missing_and_stale_hooks_and_adopt_mends_them(desk, spoil):
+    path = settings("claude-code")
+    assert desk.doctor()["hooks claude-code"]["status"] == "warning"
+    desk.adopt("claude-code", "--hooks")
+    edited = data(path)
+    spoil(edited["hooks"])
+    path.write_text(json.dumps(edited), encoding="utf-8")
+    assert desk.doctor(status=1)["hooks claude-code"]["status"] == "broken"
+    desk.adopt("claude-code", "--hooks")
+    assert desk.doctor()["hooks claude-code"]["status"] == "ok"
+
+
+def test_a_hook_gives_up_before_its_client_and_no_agent_may_change_its_file():
+    for facts in filter(None, (client.hooks for client in clients().values())):
+        assert facts.handler["timeout"] > command.SECONDS + command.SECONDS_BEFORE_A_CALL
+        assert all(any(map(path.match, bundled.table("client_settings"))) for path in facts.paths())
