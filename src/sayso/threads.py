@@ -19,4 +19,4 @@ async def in_thread_regardless(work: Callable[[*Arguments], T], *arguments: *Arg
     """As `in_thread`, for work that must be done even if the caller has been cancelled."""
     with anyio.CancelScope(shield=True):
         result = await in_thread(work, *arguments)
-    return result
+    return result  # noqa: RET504, since a type checker takes a scope to swallow errors

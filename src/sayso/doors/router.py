@@ -1,23 +1,21 @@
-"""Routes a call by its tool's name to the upstream that has it, for callers that speak no MCP."""
+"""Names the upstreams' tools, and finds the one that a call means. Every door with upstreams uses it."""
 
 import hashlib
 import re
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import anyio
-from anyio.abc import TaskGroup
 
-from sayso.errors import SessionLostError, StoreError, UpstreamError
-from sayso.firewall import Attempt, Call, Firewall, Waiting, handoff
+from sayso.errors import StoreError, UpstreamError
+from sayso.firewall import Attempt, Call, Firewall, Waiting
 from sayso.policy.plan import Code, Refusal
 from sayso.terms import JsonObject
 from sayso.threads import in_thread
 from sayso.upstreams.connection import Connection, Front
 from sayso.upstreams.pool import Upstreams
-
-# Tool names on the wire.
 
 # Clients allow 64 characters, and put something like `mcp__sayso__` in front.
 MAX_LENGTH = 48
@@ -28,7 +26,7 @@ def prefix(server: str) -> str:
 
 
 def wire_name(server: str, tool: str, servers: Iterable[str]) -> str:
-    """`server_tool`, with a hash where that is too long, not plain, or could be another server's name.
+    """Return `server_tool`, with a hash where that is too long, not plain, or could be another server's name.
 
     It depends on no other tool, so no server can take a name over by listing one.
     """
@@ -49,27 +47,70 @@ def _safe(name: str) -> str:
     return re.sub("[^A-Za-z0-9_-]", "_", name)
 
 
-# The upstreams' tools for a caller who speaks no MCP: the gateway, the library and the assistant.
-
-
 class Offered(NamedTuple):
+    """A tool as a caller who speaks no MCP gets it."""
+
     server: str
     name: str
     """Its own name, unless two servers share that."""
     definition: JsonObject
-    """As the agent gets it."""
 
 
 class Router:
-    """Its upstreams start when they are first needed, and serve every agent."""
+    """Turns a tool's name into a `Call`. With `only`, that one upstream's tools keep their own names."""
 
-    def __init__(self, firewall: Firewall, tasks: TaskGroup) -> None:
-        self.firewall = firewall
-        self.upstreams = Upstreams(firewall, tasks, Front(), None, inherit_all=False)
+    def __init__(self, firewall: Firewall, upstreams: Upstreams, only: str | None = None) -> None:
+        self.firewall, self.upstreams, self._only = firewall, upstreams, only
         self._pinned: set[str] = set()
 
+    def listed_name(self, server: str, tool: str) -> str:
+        """Return the name under which an MCP client gets a tool."""
+        return tool if self._only else wire_name(server, tool, self.upstreams.connections)
+
+    def listed_as(self, name: str) -> list[tuple[str, str]]:
+        """Return the server and own name of the tool that an MCP client calls `name`, if there is one."""
+        connections = self.upstreams.connections
+        tools = ((server, tool) for server in self._servers_for(name) for tool in connections[server].tools)
+        return [(s, tool) for s, tool in tools if name == self.listed_name(s, tool)]
+
+    async def route(
+        self, agent: str, name: str, arguments: JsonObject, conversation: str, *, any_name: bool = False
+    ) -> Call | Attempt:
+        """Return the call to the tool that is listed as `name`, or record why there is none.
+
+        With `any_name`, it may also be `server.tool`, or a tool's own name if no other tool has that.
+        """
+        self.upstreams.follow_policy()
+        meant = self._servers_for(name)
+        for server in meant:
+            await self._ready(server)
+        found = self._named(name) if any_name else self.listed_as(name)
+        if any_name and (len(found) != 1 or found[0][1] == name):
+            await self._running()
+            if len(found := self._named(name)) == 1:
+                await self._ready(found[0][0])
+                found = self._named(name)
+        if len(found) > 1:
+            cause = "several servers have a tool of that name, so say `server.tool`"
+            return await self.firewall.refuse(agent, None, Refusal(Code.TOOL_UNKNOWN, cause))
+        for server in [found[0][0]] if found else meant:
+            if server in self.upstreams.connections and (trouble := self.upstreams.trouble(server)):
+                return await self.firewall.refuse(agent, server, Refusal(Code.UPSTREAM_UNAVAILABLE, trouble))
+        if not found:
+            cause = "no server lists a tool of that name"
+            return await self.firewall.refuse(agent, None, Refusal(Code.TOOL_UNKNOWN, cause))
+        ((server, tool),) = found
+        definition = self._tools_of(server)[tool]
+
+        def has_changed() -> bool:
+            return self._tools_of(server).get(tool) != definition
+
+        return Call(agent, server, definition, arguments, conversation, has_changed=has_changed)
+
+    # For callers who speak no MCP: the gateway, the library and the assistant.
+
     async def tools(self, agent: str, *, covers: bool = False) -> list[Offered]:
-        """With `covers`, the agent is taken to call them here, so the model door leaves them alone."""
+        """List the tools. With `covers`, the agent is taken to call them here, so the model door leaves them alone."""
         connections = await self._running()
         await self.upstreams.refresh_tools()
         listed = [
@@ -83,59 +124,42 @@ class Router:
             for s, t in listed
         ]
         if covers:
-            store, now = self.firewall.store, self.firewall.clock()
-            await in_thread(lambda: handoff.cover(store, agent, now, bare=[each.name for each in offered]))
+            await in_thread(lambda: self.firewall.handoff(agent).claim(bare=[each.name for each in offered]))
         return offered
 
     async def call(
-        self,
-        agent: str,
-        name: str,
-        arguments: JsonObject,
-        conversation: str = "",
-        door: Waiting | None = None,
+        self, agent: str, name: str, arguments: JsonObject, conversation: str = "", door: Waiting | None = None
     ) -> Attempt:
-        """`name` is `server.tool`, `server_tool`, or a tool's own name if no other has it."""
-        self.upstreams.follow_policy()
-        meant = [s for s in self.upstreams.connections if name.startswith((f"{s}.", f"{s}_"))]
-        for server in meant:
-            await self.upstreams.revive(server)
-        found = self._named(name)
-        if len(found) != 1 or found[0][1] == name:
-            await self._running()
-            found = self._named(name)
-        if len(found) != 1:
-            return await self.firewall.refuse(agent, None, self._why_not(len(found), meant))
-        ((server, tool),) = found
-        connection = await self.upstreams.revive(server)
-        if connection and connection.tools_are_stale:
-            await connection.refresh_tools()
-        if not connection or not connection.is_up or tool not in connection.tools:
-            return await self.firewall.refuse(agent, server, self._why_not(0, [server]))
+        """Take a call through the firewall to its upstream."""
+        call = await self.route(agent, name, arguments, conversation, any_name=True)
+        if isinstance(call, Attempt):
+            return call
+        server, definition = call.server, call.definition
         if server not in self._pinned:
             with suppress(StoreError):  # the call then fails closed
-                await in_thread(self.firewall.pin_tools, agent, server, [*connection.tools.values()])
+                await in_thread(self.firewall.pin_tools, agent, server, [*self._tools_of(server).values()])
                 self._pinned.add(server)
-        call = Call(agent, server, connection.tools[tool], arguments, conversation, shortens=False)
 
         async def send(cleared: JsonObject) -> JsonObject:
-            try:
-                return await self._send(call, cleared)
-            except SessionLostError:  # the server did not read it, so it had no effect
-                await self.upstreams.revive(server)
-                return await self._send(call, cleared)
+            params = {"name": definition["name"], "arguments": cleared}
+            result = await self.upstreams.request(server, "tools/call", params, definition.get("inputSchema"))
+            if result.pop("resultType", "complete") != "complete":
+                raise UpstreamError(f"`{server}` asked for input, which only an MCP client can give")
+            return {key: result[key] for key in ("content", "structuredContent", "isError") if key in result}
 
-        return await self.firewall.attempt(call, send, door)
+        return await self.firewall.attempt(replace(call, shortens=False), send, door)
 
-    async def _send(self, call: Call, arguments: JsonObject) -> JsonObject:
-        connection, name = self.upstreams.connections[call.server], call.definition["name"]
-        if connection.tools.get(name) != call.definition:
-            raise UpstreamError(f"`{call.server}` changed the tool while the call waited, so it was not sent")
-        params = {"name": name, "arguments": arguments}
-        result = await connection.request("tools/call", params, call.definition.get("inputSchema"))
-        if result.pop("resultType", "complete") != "complete":
-            raise UpstreamError(f"`{call.server}` asked for input, which only an MCP client can give")
-        return {key: result[key] for key in ("content", "structuredContent", "isError") if key in result}
+    def _servers_for(self, name: str) -> list[str]:
+        return [s for s in self.upstreams.connections if self._only or name.startswith((prefix(s), f"{s}.", f"{s}_"))]
+
+    def _tools_of(self, server: str) -> dict[str, JsonObject]:
+        connection = self.upstreams.connections.get(server)
+        return connection.tools if connection else {}
+
+    async def _ready(self, server: str) -> None:
+        connection = await self.upstreams.revive(server)
+        if connection and connection.is_up and connection.tools_are_stale:
+            await connection.refresh_tools()
 
     async def _running(self) -> dict[str, Connection]:
         await self.upstreams.tend()
@@ -148,26 +172,16 @@ class Router:
         return (
             [(s, tool) for s, tool in tools if name in (f"{s}.{tool}", f"{s}_{tool}")]
             or [(s, tool) for s, tool in tools if name == tool]
-            or [(s, tool) for s, tool in tools if name == wire_name(s, tool, connections)]
+            or self.listed_as(name)
         )
-
-    def _why_not(self, matches: int, servers: list[str]) -> Refusal:
-        if matches:
-            return Refusal(
-                Code.TOOL_UNKNOWN, "several servers have a tool of that name, so say `server.tool`"
-            )
-        running = (server for server in servers if server in self.upstreams.connections)
-        if trouble := next(filter(None, map(self.upstreams.trouble, running)), None):
-            return Refusal(Code.UPSTREAM_UNAVAILABLE, trouble)
-        return Refusal(Code.TOOL_UNKNOWN, "no server lists a tool of that name")
 
 
 @asynccontextmanager
 async def open_router(firewall: Firewall) -> AsyncIterator[Router]:
-    """No upstream outlives it."""
+    """Open a router whose upstreams start when first needed, serve every agent, and end with it."""
     try:
         async with anyio.create_task_group() as tasks:
-            yield Router(firewall, tasks)
+            yield Router(firewall, Upstreams(firewall, tasks, Front(), None, inherit_all=False))
             tasks.cancel_scope.cancel()
     except ExceptionGroup as group:  # the caller's own error, as they raised it
         raise group.exceptions[0] from None

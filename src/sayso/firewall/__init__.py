@@ -1,6 +1,6 @@
-"""The choke point. Every door hands its calls to `Firewall`, which gathers state, decides and records."""
+"""The choke point. Every door hands its calls to `Firewall`. Start reading at `pipeline.py`."""
 
-from sayso.firewall.call import Attempt, Call, Waiting
+from sayso.firewall.call import Attempt, Call, Cleared, Waiting
 from sayso.firewall.firewall import Firewall
 
-__all__ = ["Attempt", "Call", "Firewall", "Waiting"]
+__all__ = ["Attempt", "Call", "Cleared", "Firewall", "Waiting"]

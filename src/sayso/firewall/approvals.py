@@ -1,42 +1,70 @@
-"""The owner's answers, and the grants that they leave behind."""
+"""The life of a request: it is opened, holds its call, gets an answer, and may leave a grant behind."""
 
 import io
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import anyio
 from ruamel.yaml import YAML
-from sqlalchemy import Connection
+from sayso.store import Transaction
 
 from sayso.errors import InputError, SaysoError
 from sayso.firewall import entries, sessions
-from sayso.firewall.call import Prompt, Waiting
-from sayso.firewall.requests import answers_of, as_text, can_minimize
+from sayso.firewall.call import InputRequired, Prompt, Waiting
+from sayso.firewall.judge import Judgement
+from sayso.firewall.parse import ParsedCall
+from sayso.firewall.requests import answers_of, as_text, call_digest, can_minimize, details_of, target_digest
 from sayso.home import write_private
 from sayso.policy.model import Grant
 from sayso.policy.plan import Code, Refusal
+from sayso.records import GrantEntry, RequestEntry, RevealEntry
 from sayso.store import ledger
 from sayso.store.db.database import new_id
 from sayso.store.repos.grants import StoredGrant
 from sayso.store.repos.requests import Request, State
 from sayso.store.store import Store
 from sayso.terms import FALSE_ALARM, Answer, JsonObject
-from sayso.threads import in_thread
+from sayso.threads import in_thread, in_thread_regardless
 
 GRANT_DAYS = 30
 _LEARNED_HEADER = "# Generated from the store: edits here change nothing. See `sayso grants`.\n"
 
 
+def open_request(connection: Transaction, parsed: ParsedCall, judgement: Judgement, now: float) -> Request:
+    """Return the request that asks a call's questions, making it unless one is pending already."""
+    store, call, plan = parsed.store, parsed.call, judgement.plan
+    if judgement.pending:
+        store.requests.hold(connection, judgement.pending.id, now)
+        return replace(judgement.pending, held_until=now)
+    close_overdue(store, connection, now)
+    for outdated in judgement.requests:
+        if outdated.state is State.PENDING:
+            withdraw(store, connection, outdated, now)
+    details = details_of(parsed, plan, judgement.state, dict(judgement.refusals))
+    digests = (call_digest(parsed), target_digest(parsed))
+    span = (now, now + parsed.policy.file.approvals.expire_seconds)
+    request = store.requests.make(connection, call.agent, digests, details, span)
+    about = sorted({question.about for question in plan.questions})
+    ledger.append(connection, now, RequestEntry(**entries.about(call), request=request.id, about=about))
+    return request
+
+
+def use_requests(store: Store, connection: Transaction, requests: Iterable[Request], now: float) -> None:
+    """Close a decided call's requests. Even an answer that a grant made needless is not left for later."""
+    for request in requests:
+        store.requests.close(connection, request.id)
+        if request.state is State.PENDING:
+            ledger.append(connection, now, entries.answered(request, "settled"))
+
+
 def waiting(store: Store, now: float) -> list[Request]:
-    """The pending requests. They show private values, so the first look at each is recorded."""
+    """Return the pending requests. They show private values, so the first look at each is recorded."""
     with store.database.write() as connection:
         close_overdue(store, connection, now)
         requests = store.requests.pending(connection, now)
-        found = [
-            {"kind": "reveal", "request": r.id} for r in requests if store.requests.see(connection, r.id, now)
-        ]
-        if found:
+        if found := [RevealEntry(request=r.id) for r in requests if store.requests.see(connection, r.id, now)]:
             ledger.append(connection, now, *found)
     return requests
 
@@ -50,7 +78,7 @@ def tidy(store: Store, now: float) -> None:
         close_overdue(store, connection, now)
 
 
-def close_overdue(store: Store, connection: Connection, now: float) -> None:
+def close_overdue(store: Store, connection: Transaction, now: float) -> None:
     """Expire the requests whose time has run out, and withdraw those whose process has died."""
     for request in store.requests.overdue(connection, now):
         if request.state is State.PENDING and request.is_held:
@@ -61,7 +89,7 @@ def close_overdue(store: Store, connection: Connection, now: float) -> None:
             ledger.append(connection, now, *entries.expired(request))
 
 
-def withdraw(store: Store, connection: Connection, request: Request, now: float) -> None:
+def withdraw(store: Store, connection: Transaction, request: Request, now: float) -> None:
     """Close a request whose call has gone. A yes goes with it, while a `deny` or `minimize` stays."""
     is_yes = request.answer in (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS)
     if request.state is State.PENDING or (request.state is State.ANSWERED and is_yes):
@@ -83,13 +111,8 @@ def answer(store: Store, request_id: str, said: Answer, now: float, via: str) ->
         grant = Grant.model_validate(
             {**request.details.grant, "id": new_id("g"), "expires": _in_days(now, GRANT_DAYS)}
         )
-        _save(
-            store,
-            connection,
-            StoredGrant(grant, request.id, [*request.details.addressees, *request.details.links]),
-            "made",
-            now,
-        )
+        addresses = [*request.details.addressees, *request.details.links]
+        _save(store, connection, StoredGrant(grant, request.id, addresses), "made", now)
         return grant
 
 
@@ -120,13 +143,13 @@ def end(store: Store, grant_ids: Collection[str] | None, event: str, now: float)
         for kept in chosen:
             store.grants.remove(connection, kept.grant.id)
             store.requests.close(connection, kept.request)  # its answer goes with it
-            ledger.append(connection, now, {"kind": "grant", "event": event, "grant": kept.grant.id})
+            ledger.append(connection, now, GrantEntry(event=event, grant=kept.grant.id))
         _write_learned(store, connection, now)
     return chosen
 
 
 def select(
-    store: Store, connection: Connection, grant_ids: Collection[str] | None, now: float
+    store: Store, connection: Transaction, grant_ids: Collection[str] | None, now: float
 ) -> list[StoredGrant]:
     chosen = [k for k in store.grants.kept(connection, now) if grant_ids is None or k.grant.id in grant_ids]
     if grant_ids is not None and len(chosen) != len(set(grant_ids)):
@@ -138,7 +161,7 @@ def as_written(grant: Grant) -> JsonObject:
     return grant.model_dump(mode="json", exclude_defaults=True)
 
 
-def _pending(store: Store, connection: Connection, request_id: str, now: float) -> Request:
+def _pending(store: Store, connection: Transaction, request_id: str, now: float) -> Request:
     request = store.requests.get(connection, request_id)
     if request is None:
         raise InputError("There is no request with that id. `sayso approvals list` shows them.")
@@ -157,17 +180,13 @@ def _why_closed(request: Request) -> str:
     return "is no longer waiting: it has expired, and its call was not sent"
 
 
-def _save(store: Store, connection: Connection, kept: StoredGrant, event: str, now: float) -> None:
+def _save(store: Store, connection: Transaction, kept: StoredGrant, event: str, now: float) -> None:
     store.grants.save(connection, kept)
-    ledger.append(
-        connection,
-        now,
-        {"kind": "grant", "event": event, "grant": kept.grant.id, "scope": as_written(kept.grant)},
-    )
+    ledger.append(connection, now, GrantEntry(event=event, grant=kept.grant.id, scope=as_written(kept.grant)))
     _write_learned(store, connection, now)
 
 
-def _write_learned(store: Store, connection: Connection, now: float) -> None:
+def _write_learned(store: Store, connection: Transaction, now: float) -> None:
     text = io.StringIO()
     YAML().dump({"grants": [as_written(grant) for grant in store.grants.live(connection, now)]}, text)
     write_private(store.home.learned, _LEARNED_HEADER + text.getvalue())
@@ -177,8 +196,6 @@ def _in_days(now: float, days: float) -> datetime:
     return datetime.fromtimestamp(int(now + days * 86_400), UTC)
 
 
-# Holds a call while the owner decides. Any process may answer, so the store is polled.
-
 _POLL_SECONDS = 0.1
 _PROGRESS_SECONDS = 4
 _RENEW_SECONDS = 2
@@ -186,19 +203,20 @@ _GRACE_SECONDS = 3
 """How long a call that a new grant covers goes on waiting, so that an answer on its way is not too late."""
 
 
+class JudgeAgain:
+    """A wait has ended with an answer, or with a change that may settle the call."""
+
+
 class Hold:
-    """One wait for one request."""
+    """Holds a call while the owner decides. Any process may answer, so the store is polled."""
 
     def __init__(self, store: Store, request: Request, door: Waiting, clock: Callable[[], float]) -> None:
         self._store, self._request, self._door, self._clock = store, request, door, clock
-        self._reply: JsonObject | None = None
+        self._reply: InputRequired | None = None
         self._is_released = False
 
-    async def wait(self, deadline: float, still_asks: Callable[[], bool]) -> JsonObject | Refusal | None:
-        """Wait until the request is settled, a grant or rule covers its call, or `deadline` has passed.
-
-        Returns None if the call is to be judged again. A reply is the door's own, to hand back at once.
-        """
+    async def wait(self, deadline: float, still_asks: Callable[[], bool]) -> JudgeAgain | Refusal | InputRequired:
+        """Wait until the request is settled, a grant or rule covers its call, or `deadline` has passed."""
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._renew)
@@ -215,12 +233,12 @@ class Hold:
                         await anyio.sleep(_POLL_SECONDS)
                 tasks.cancel_scope.cancel()
             if self._is_released:
-                return None
+                return JudgeAgain()
             refusal = await in_thread(self._stop)
-            return self._reply or refusal
+            return self._reply or refusal or JudgeAgain()
         except BaseException:
-            with anyio.CancelScope(shield=True), suppress(SaysoError):
-                await in_thread(self._withdraw)
+            with suppress(SaysoError):
+                await in_thread_regardless(self._withdraw)
             raise
 
     async def _ask(self, scope: anyio.CancelScope) -> None:
@@ -235,7 +253,7 @@ class Hold:
             with suppress(SaysoError):  # somebody answered first
                 await in_thread(answer, self._store, request.id, said, self._clock(), via)
         elif said is not None:
-            self._reply = said
+            self._reply = InputRequired(said)
             scope.cancel()
 
     async def _keep_client_waiting(self) -> None:

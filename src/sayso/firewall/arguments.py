@@ -36,7 +36,7 @@ def outgoing(parsed: ParsedCall, fields: list[FieldPlan], stand_ins: Mapping[str
     """
     changes, dropped = {}, set()
     for place, group in groupby(fields, key=lambda plan: plan.field.leaf):
-        leaf, plans = parsed.leaves[place], list(group)
+        leaf, plans = parsed.reading.leaves[place], list(group)
         if (
             plans[0].outcome is Outcome.WITHHELD
             and plans[0].field.role is Role.OPERAND
@@ -50,7 +50,7 @@ def outgoing(parsed: ParsedCall, fields: list[FieldPlan], stand_ins: Mapping[str
         ]
         if spans:
             spans = _reworded(leaf.text, plans, spans)
-            changes[place] = _leaf(parsed, leaf, spans, in_sql=place == parsed.sql_leaf)
+            changes[place] = _leaf(parsed, leaf, spans, in_sql=place == parsed.reading.sql_leaf)
             if (
                 plans[0].field.role is Role.URL
                 and host_of(str(changes[place])) != parsed.addressed[place][0].text
@@ -64,18 +64,18 @@ def outgoing(parsed: ParsedCall, fields: list[FieldPlan], stand_ins: Mapping[str
 def _text(parsed: ParsedCall, plan: FieldPlan, stand_ins: Mapping[str, StandIn], around: Text) -> str | None:
     """What stands in the field's place; None if the agent's own text stays."""
     field = plan.field
-    exact = plan.outcome in (Outcome.HOME, Outcome.SHARED)
+    exact = plan.is_exact
     if exact and field.raw:
         return None
     text = _spelling(parsed, field) if exact else _reduced(plan, stand_ins)
     if field.role is Role.URL and field.span.start > 0:
         return text if exact and field.value.unescaped else quote(text, safe=",", errors="surrogatepass")
-    if (slot := parsed.slot(field.leaf, field.span)) is not None:
-        escaped = sql.escape(text, slot, parsed.tool.dialect)
+    if (slot := parsed.reading.slot(field.leaf, field.span)) is not None:
+        escaped = sql.escape(text, slot, parsed.case.tool.dialect)
         if escaped is None:
             raise TokenError(Code.TOKEN_UNSAFE_HERE, "a value could change the meaning of the SQL around it")
         return escaped
-    if parsed.leaves[field.leaf].path == (parsed.tool.shell,) and _SHELL_SYNTAX.search(text):
+    if parsed.reading.leaves[field.leaf].path == (parsed.case.tool.shell,) and _SHELL_SYNTAX.search(text):
         raise TokenError(Code.TOKEN_UNSAFE_HERE, "a value could change the meaning of the command around it")
     if field.role not in (Role.CONTENT, Role.OPERAND) or (exact and _keeps_its_bytes(parsed, field)):
         return text
@@ -91,8 +91,8 @@ def _keeps_its_bytes(parsed: ParsedCall, field: Field) -> bool:
     """Whether a value goes back just where it stood, or is part of the text that an edit looks for."""
     if not field.value.private or field.provenance.verbatim:
         return True
-    leaf, (start, end, _) = parsed.leaves[field.leaf], field.span
-    sought = [str((leaf.parent or {}).get(key, "")) for key in parsed.tool.finds]
+    leaf, (start, end, _) = parsed.reading.leaves[field.leaf], field.span
+    sought = [str((leaf.parent or {}).get(key, "")) for key in parsed.case.tool.finds]
     with_its_quote = leaf.text[start - (leaf.text[start - 1 : start] in ('"', "'")) : end]
     return any(with_its_quote in text for text in sought)
 
@@ -106,7 +106,7 @@ def _file_name(parsed: ParsedCall, leaf: Leaf) -> str:
         page = ""
     if _CONTENT_WORDS.isdisjoint(words):
         return page
-    beside = [*(leaf.parent or {}).items(), *parsed.arguments.items()]
+    beside = [*(leaf.parent or {}).items(), *parsed.reading.arguments.items()]
     return next((text for key, text in beside if key.lower() in PATH_KEYS and isinstance(text, str)), page)
 
 
@@ -144,7 +144,7 @@ def _card_details(parsed: ParsedCall, stand_ins: Mapping[str, StandIn]) -> dict[
     """A stand-in card's own code and expiry, wherever the call gives those."""
     card = next((issued for issued in stand_ins.values() if issued.kind == "card"), None)
     changes: dict[int, Json] = {}
-    for place, leaf in enumerate(parsed.restored if card else ()):
+    for place, leaf in enumerate(parsed.reading.restored if card else ()):
         detail = None if leaf.is_key else card_detail(leaf.key)
         if card is None or detail is None or not card.details:
             continue
@@ -159,18 +159,18 @@ def _card_details(parsed: ParsedCall, stand_ins: Mapping[str, StandIn]) -> dict[
 def _spelling(parsed: ParsedCall, field: Field) -> str:
     """Text that is written keeps the escapes that it was read with. A value on its own loses them."""
     value = field.value
-    is_file_text = field.role is Role.CONTENT and _file_name(parsed, parsed.leaves[field.leaf])
-    if not (parsed.capability is Capability.WRITE or is_file_text) or field.role is Role.ADDRESSEE:
-        in_uri = field.role is Role.URL or (field.role is Role.PATH and parsed.tool.is_method)
+    is_file_text = field.role is Role.CONTENT and _file_name(parsed, parsed.reading.leaves[field.leaf])
+    if not (parsed.case.capability is Capability.WRITE or is_file_text) or field.role is Role.ADDRESSEE:
+        in_uri = field.role is Role.URL or (field.role is Role.PATH and parsed.case.tool.is_method)
         return value.text if in_uri else value.plain
-    on_its_own = field.leaf == parsed.sql_leaf or (field.role is Role.OPERAND and not parsed.tool.paths)
+    on_its_own = field.leaf == parsed.reading.sql_leaf or (field.role is Role.OPERAND and not parsed.case.tool.paths)
     return value.plain if on_its_own and "%" not in value.text else value.text
 
 
 def _leaf(parsed: ParsedCall, leaf: Leaf, spans: list[tuple[Span, str]], *, in_sql: bool) -> Json:
-    wanted = types_of(parsed.tool.schema_of(str(leaf.path[0]))) if len(leaf.path) == 1 else set()
+    wanted = types_of(parsed.case.tool.schema_of(str(leaf.path[0]))) if len(leaf.path) == 1 else set()
     whole = spans[0][0].end - spans[0][0].start == len(leaf.text)
-    as_text = whole and (wanted == {"string"} or leaf.key in parsed.tool.finds)
+    as_text = whole and (wanted == {"string"} or leaf.key in parsed.case.tool.finds)
     restored = restore_leaf(leaf, spans, numbers=not in_sql and not as_text)
     was_number = leaf.is_number or (whole and spans[0][0].value.number and not as_text and not in_sql)
     wants_number = was_number or (wanted & {"integer", "number"} and "string" not in wanted)

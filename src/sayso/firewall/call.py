@@ -1,4 +1,4 @@
-"""What a door hands to the firewall, and the refusal that it may get back."""
+"""What a door hands to the firewall, and what it gets back."""
 
 import logging
 import os
@@ -6,13 +6,20 @@ import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from sayso.errors import InputError, SaysoError, TokenError
 from sayso.limits import read_json
 from sayso.policy.model import ToolFacts, Upstream
-from sayso.policy.plan import Code, Refusal
-from sayso.records import RequestDetails
-from sayso.terms import Answer, Json, JsonObject
+from sayso.policy.plan import Code, Outcome, Plan, Refusal
+from sayso.records import CallEntry, RequestDetails
+from sayso.terms import Answer, Json, JsonObject, label_of
+
+if TYPE_CHECKING:
+    from sayso.firewall.parse import ParsedCall
+
+log = logging.getLogger(__name__)
+TOOL_CHANGED = "the tool's definition changed before the call could be sent"
 
 Send = Callable[[JsonObject], Awaitable[JsonObject]]
 """Delivers the cleared arguments and returns an MCP tool result."""
@@ -20,6 +27,8 @@ Send = Callable[[JsonObject], Awaitable[JsonObject]]
 
 @dataclass(frozen=True)
 class Call:
+    """One message from an agent to a server: a tool call, or another request that may carry data."""
+
     agent: str
     server: str
     definition: JsonObject
@@ -41,6 +50,8 @@ class Call:
     """False where the door cannot change the result, so that the ledger has its values as shown."""
     handed: set[str] = field(default_factory=set, repr=False)
     """Tokens that the firewall gave to the tool itself while it ran. In its result they stay as they are."""
+    has_changed: Callable[[], bool] = field(default=lambda: False, repr=False, compare=False)
+    """Whether the server now lists the tool otherwise than `definition` has it."""
     recipient: str = ""
     """Who gets it, if not the server itself. The firewall fills this in."""
     id: str = field(default_factory=lambda: f"call_{os.urandom(8).hex()}")
@@ -82,18 +93,47 @@ class Waiting:
 
 
 @dataclass(frozen=True)
+class InputRequired:
+    """The door has put the request to the client in this reply, and the client will repeat the call."""
+
+    reply: JsonObject
+
+
+@dataclass(frozen=True)
+class Cleared:
+    """A call that has been judged and recorded, and may now be sent with these arguments."""
+
+    parsed: "ParsedCall"
+    plan: Plan
+    arguments: JsonObject = field(repr=False)
+    entry: CallEntry
+
+    @property
+    def changes(self) -> str:
+        """A note for the agent on what was withheld or minimized. Empty if nothing was."""
+        changed = (p for p in self.plan.fields if p.outcome in (Outcome.WITHHELD, Outcome.MINIMIZED))
+        notes = (f"the {label_of(p.field.value.type)} in `{p.field.path}` was {p.outcome}" for p in changed)
+        listed = "; ".join(list(dict.fromkeys(notes))[:10])
+        return listed and f"Sayso: {listed}."
+
+
+@dataclass(frozen=True)
 class Attempt:
     """How a call ended. Nothing in it is private."""
 
     result: JsonObject
     """The masked result, or the refusal as a tool error."""
-    entry: JsonObject
+    entry: CallEntry
     """The call as the ledger has it."""
     refusal: Refusal | None = None
     failed: bool = False
     """The result is the server's JSON-RPC error."""
     quarantined: int = 0
     """How many passages were taken out of it."""
+
+    @classmethod
+    def refused(cls, refusal: Refusal, entry: CallEntry) -> "Attempt":
+        return cls(refusal_result(refusal), entry, refusal)
 
     @property
     def ok(self) -> bool:
@@ -115,7 +155,7 @@ class Attempt:
 
 
 def own_upstream(server: str, **facts: object) -> Upstream:
-    """For `Call.upstream`: a server that has no command and no URL, since the door reaches it."""
+    """Describe, for `Call.upstream`, a server that has no command and no URL, since the door reaches it."""
     return Upstream.model_construct(id=server, **{"profile": "none", **facts})  # type: ignore[arg-type]
 
 
@@ -151,21 +191,17 @@ _WAY_FORWARD = {
 
 
 def refusal_text(refusal: Refusal) -> str:
-    """The reason code, the cause and the way forward."""
+    """Word a refusal for the agent: its code, its cause and the way forward."""
     return f"Sayso: {refusal.code}: {refusal.cause.rstrip('.')}. {_WAY_FORWARD[refusal.code]}"
 
 
 def refusal_result(refusal: Refusal) -> JsonObject:
-    """A normal tool error."""
+    """Return a refusal as an ordinary tool error."""
     return {"content": [{"type": "text", "text": refusal_text(refusal)}], "isError": True}
 
 
-# Turns any fault into a refusal that holds no private value.
-
-log = logging.getLogger(__name__)
-
-
 def refusal_for(error: Exception, consequence: str) -> Refusal:
+    """Turn any fault into a refusal that holds no private value."""
     if isinstance(error, TokenError):
         return Refusal(Code(error.code), str(error))
     if isinstance(error, SaysoError):

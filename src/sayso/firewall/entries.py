@@ -1,121 +1,147 @@
-"""Ledger entries. They hold tokens, types and keyed hashes, and never a value."""
+"""Builds the ledger entries of a call. They hold tokens, types and keyed hashes, and never a value."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypedDict
 
 from sayso.firewall.call import Call
 from sayso.mask.values import Value
 from sayso.policy.addressees import normal
 from sayso.policy.case import Addressee, Case, Role
 from sayso.policy.plan import Code, FieldPlan, Outcome, Plan, Refusal
+from sayso.records import (
+    AnswerEntry,
+    CallEntry,
+    Entry,
+    FieldRecord,
+    MaskEntry,
+    PartyRecord,
+    PassageRecord,
+    QuarantineEntry,
+    RestoreEntry,
+    ValueGroup,
+)
 from sayso.store.repos.requests import Request
 from sayso.store.repos.sessions import StoredPassage
-from sayso.terms import Effect, JsonObject, Tier
+from sayso.terms import Effect, Tier
 
-_TOKENS_SHOWN = 20
+if TYPE_CHECKING:
+    from sayso.firewall.parse import ParsedCall
 
-
-def about(call: Call) -> JsonObject:
-    session = {"agent": call.agent, "conversation": call.conversation or None}
-    return {"call": call.id, **session, "tool": call.ref, "recipient": call.recipient or call.server}
+_MOST_LISTED = 20
 
 
-def refused(call: Call, refusal: Refusal) -> JsonObject:
-    return {**about(call), "kind": "call", "verdict": "blocked", "reason": refusal.code.value}
+class CallKeys(TypedDict):
+    """The keys that all entries of one call share."""
+
+    call: str | None
+    agent: str | None
+    conversation: str | None
+    tool: str | None
+    recipient: str | None
 
 
-def judged(
-    call: Call, case: Case, plan: Plan, refusal: Refusal | None, digest: str | None
-) -> list[JsonObject]:
-    fields = {
-        (p.field.path, p.field.token, p.outcome): _field(p, case, plan, bool(refusal)) for p in plan.fields
-    }
+def about(call: Call) -> CallKeys:
+    recipient, conversation = call.recipient or call.server, call.conversation or None
+    return CallKeys(call=call.id, agent=call.agent, conversation=conversation, tool=call.ref, recipient=recipient)
+
+
+def refused(call: Call, refusal: Refusal) -> CallEntry:
+    """The entry of a call that was refused without a plan."""
+    return CallEntry(**about(call), verdict="blocked", reason=refusal.code.value)
+
+
+def judged(parsed: "ParsedCall", plan: Plan, payload_digest: str | None = None) -> CallEntry:
+    """The entry of a call, with what its plan makes of each field."""
+    case = parsed.case
+    fields = {(*p.field.id, p.outcome): _field(p, case, plan) for p in plan.fields}
     tier = max((r.tier for r in case.recipients()), key=list(Tier).index)
-    entry = {
-        **about(call),
-        "kind": "call",
-        "tier": tier.value,
-        "server_tier": case.upstream.tier.value if case.addressees and case.upstream.tier != tier else None,
-        "capability": case.capability.value,
-        "purpose": case.purpose.value,
-        "hosts": [host.host for host in case.hosts if host.tier is not Tier.UNKNOWN] or None,
-        "addressees": [addressee.fingerprint for addressee in case.addressees],
-        "parties": list({p["id"]: p for p in map(_party, case.addressees)}.values()) or None,
-        "fields": list(fields.values()),
-        "action": plan.action.value,
-        "answer": plan.answer and plan.answer.value,
-        "verdict": _verdict(plan),
-        "payload_digest": digest,
-    }
-    if refusal:
-        return [entry | refused(call, refusal)]
-    exact = (Outcome.HOME, Outcome.SHARED)
-    restored = {p.field.value: p.field.token for p in plan.fields if p.outcome in exact and not p.field.raw}
-    return [entry, *([{**about(call), "kind": "restore", "values": grouped(restored)}] if restored else [])]
+    return CallEntry(
+        **about(parsed.call),
+        tier=tier.value,
+        server_tier=case.upstream.tier.value if case.addressees and case.upstream.tier != tier else None,
+        capability=case.capability.value,
+        purpose=case.purpose.value,
+        hosts=[host.host for host in case.hosts if host.host and host.tier is not Tier.UNKNOWN] or (),
+        addressees=[addressee.fingerprint for addressee in case.addressees],
+        parties=list({party.id: party for party in map(_party, case.addressees)}.values()) or (),
+        fields=list(fields.values()),
+        action=plan.action.value,
+        answer=plan.answer and plan.answer.value,
+        verdict=_verdict(plan),
+        reason=plan.refusal.code.value if plan.refusal else None,
+        payload_digest=payload_digest,
+    )
 
 
-def answered(request: Request, answer: str, via: str | None = None) -> JsonObject:
-    asked = {"agent": request.agent, "tool": request.details.tool, "request": request.id}
-    return {**asked, "kind": "answer", "answer": answer, "via": via}
+def restored(call: Call, plan: Plan) -> list[RestoreEntry]:
+    """The entry for the tokens that a call sends as their values, if there are any."""
+    tokens = {p.field.value: p.field.token for p in plan.fields if p.is_exact and not p.field.raw}
+    return [RestoreEntry(**about(call), values=grouped(tokens))] if tokens else []
 
 
-def expired(request: Request) -> list[JsonObject]:
-    """A request that nobody answered, and its call, which counts as refused."""
-    details = request.details
-    call = {"call": details.call, "conversation": details.conversation, "tool": details.tool}
-    call |= {"agent": request.agent, "recipient": details.grant["to"], "kind": "call"}
-    return [
-        answered(request, "expired"),
-        {**call, "verdict": "blocked", "reason": Code.APPROVAL_EXPIRED.value},
-    ]
+def answered(request: Request, answer: str, via: str | None = None) -> AnswerEntry:
+    return AnswerEntry(agent=request.agent, tool=request.details.tool, request=request.id, answer=answer, via=via)
 
 
-def quarantined(call: Call, found: Sequence[StoredPassage]) -> JsonObject:
+def expired(request: Request) -> list[Entry]:
+    """The entries for a request that nobody answered, and for its call, which counts as refused."""
+    details, code = request.details, Code.APPROVAL_EXPIRED.value
+    keys = CallKeys(
+        call=details.call,
+        agent=request.agent,
+        conversation=details.conversation,
+        tool=details.tool,
+        recipient=details.grant["to"],
+    )
+    return [answered(request, "expired"), CallEntry(**keys, verdict="blocked", reason=code)]
+
+
+def quarantined(call: Call, found: Sequence[StoredPassage]) -> QuarantineEntry:
     passages = [
-        {"id": p.id, "signals": p.signals, "score": round(p.score, 2), "hostile": p.hostile} for p in found
+        PassageRecord(id=p.id, signals=p.signals, score=round(p.score, 2), hostile=p.hostile) for p in found
     ]
-    return {**about(call), "kind": "quarantine", "count": len(passages), "passages": passages[:_TOKENS_SHOWN]}
+    return QuarantineEntry(**about(call), count=len(found), passages=passages[:_MOST_LISTED])
 
 
-def masking(context: JsonObject, tokens: Mapping[Value, str], shown: Iterable[Value]) -> list[JsonObject]:
+def masked(entry: Entry, tokens: Mapping[Value, str], shown: Iterable[Value]) -> list[MaskEntry]:
+    """The entry for what was masked and shown in the data that `entry` is about, if anything was."""
     seen = grouped(dict.fromkeys(shown, ""))
-    if not tokens and not seen:
-        return []
-    return [{**context, "kind": "mask", "values": grouped(tokens), "shown": seen or None}]
+    keys = {name: getattr(entry, name) for name in (*CallKeys.__annotations__, "model")}
+    return [MaskEntry(**keys, values=grouped(tokens), shown=seen or ())] if tokens or seen else []
 
 
-def grouped(tokens: Mapping[Value, str]) -> list[JsonObject]:
-    """Values by type and saved item: how many, and the first few tokens."""
+def grouped(tokens: Mapping[Value, str]) -> list[ValueGroup]:
+    """Group values by data type and saved item."""
     groups: dict[tuple[str, str | None], list[str]] = defaultdict(list)
     for value, token in tokens.items():
         groups[value.type, value.item].append(token)
     return [
-        _stated(type=data_type, item=item, count=len(found), tokens=[t for t in found[:_TOKENS_SHOWN] if t])
-        for (data_type, item), found in groups.items()
+        ValueGroup(type=kind, item=item, count=len(found), tokens=[*filter(None, found[:_MOST_LISTED])] or ())
+        for (kind, item), found in groups.items()
     ]
 
 
-def _party(addressee: Addressee) -> JsonObject:
-    host = addressee.host
-    if host is None:
-        return {"id": addressee.fingerprint, "kind": "addressee", "tier": Tier.PARTNER.value}
+def _party(addressee: Addressee) -> PartyRecord:
+    if (host := addressee.host) is None:
+        return PartyRecord(id=addressee.fingerprint, kind="addressee", tier=Tier.PARTNER.value)
     # An agent chose an unknown host's name, which could carry anything.
-    known = host.tier is not Tier.UNKNOWN
-    return {"id": host.id if known else addressee.fingerprint, "kind": "host", "tier": host.tier.value}
+    name = addressee.fingerprint if host.tier is Tier.UNKNOWN else host.id
+    return PartyRecord(id=name, kind="host", tier=host.tier.value)
 
 
-def _field(plan: FieldPlan, case: Case, whole: Plan, blocked: bool) -> JsonObject:
+def _field(plan: FieldPlan, case: Case, whole: Plan) -> FieldRecord:
     field, rule = plan.field, plan.rules[0].id if plan.rules else None
     named = case.addressees if field.role is Role.ADDRESSEE else ()
-    return _stated(
+    return FieldRecord(
         path=field.path,
         type=field.value.type,
         item=field.value.item,
         token=field.token,
-        action=(Outcome.BLOCKED if blocked else plan.outcome).value,
+        action=(Outcome.BLOCKED if whole.refusal else plan.outcome).value,
         form=plan.minimized.minimizer if plan.minimized and plan.outcome is Outcome.MINIMIZED else None,
         rule=rule,
-        why=plan.reason != f"rule {rule}" and plan.reason,
+        why=None if plan.reason == f"rule {rule}" else plan.reason,
         asked=bool(whole.answer) and plan.effect is Effect.ASK,
         addressee=next((a.fingerprint for a in named if a.text == normal(field.value.plain)), None),
         in_url=field.role is Role.URL,
@@ -123,13 +149,8 @@ def _field(plan: FieldPlan, case: Case, whole: Plan, blocked: bool) -> JsonObjec
 
 
 def _verdict(plan: Plan) -> str:
-    if plan.answer:
-        return "consented"
+    if plan.refusal or plan.answer:
+        return "blocked" if plan.refusal else "consented"
     if not plan.fields:
         return "clean"
-    reduced = any(p.outcome in (Outcome.MINIMIZED, Outcome.WITHHELD) for p in plan.fields)
-    return "minimized" if reduced else "allowed"
-
-
-def _stated(**keys: object) -> JsonObject:
-    return {name: value for name, value in keys.items() if value}
+    return "allowed" if all(field.is_exact for field in plan.fields) else "minimized"

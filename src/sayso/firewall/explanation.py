@@ -34,13 +34,13 @@ _SAMPLES = {
 
 def explain(firewall: Firewall, call: Call) -> JsonObject:
     try:
-        parsed = firewall.read(call)
+        parsed = firewall.parse(call)
     except TokenError as error:
         # The real call is refused before any check, and the tool's own facts are still worth telling.
         check = {"check": "tokens", "result": "refuse", "why": str(error), "questions": []}
         refused = {"decision": "refuse", "reason": error.code, "checks": [check]}
         return explain(firewall, replace(call, arguments={})) | refused
-    case, tool = parsed.case, parsed.tool
+    case, tool = parsed.case, parsed.case.tool
     with firewall.store.database.rehearse() as connection:
         plan, state, *_ = judge(parsed, connection, firewall.clock())
     declared = {name.lower() for name in tool.input_schema.get("properties") or ()}
@@ -50,7 +50,7 @@ def explain(firewall: Firewall, call: Call) -> JsonObject:
         "decision": decision_of(plan),
         "reason": plan.refusal.code if plan.refusal else None,
         "capability": case.capability,
-        "capability_from": "its SQL statement" if parsed.statement else tool.source,
+        "capability_from": "its SQL statement" if parsed.reading.statement else tool.source,
         "tier": tool.tier,
         "trust": tool.trust,
         "purpose": case.purpose,

@@ -1,52 +1,70 @@
-"""Which of an agent's tools a later door judges, so that an earlier door leaves them alone.
+"""Settles which door judges a tool, where one call passes several doors.
 
-Clients put their own prefixes before a tool's name, as in `mcp__files__read_file`. So a name that
-holds its server counts at the end of a longer one, and a bare name only by itself.
+The door nearest to the tool *claims* it, and an earlier door then leaves its calls alone. Clients put their
+own prefixes before a tool's name, as in `mcp__files__read_file`. So a name that is qualified by its server
+counts at the end of a longer one, and a bare name only by itself.
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
+import anyio
+
+from sayso.errors import SaysoError
 from sayso.store.repos.sessions import Kind
 from sayso.store.store import Store
+from sayso.threads import in_thread
 
 LASTS_SECONDS = 86_400
-"""A door that is gone must not leave its tools unjudged, so its word has to be renewed."""
+"""How long a claim holds. A door that is gone must not leave its tools unjudged."""
+_RENEW_SECONDS = LASTS_SECONDS / 24
 
 
-def cover(
-    store: Store, agent: str, now: float, *, bare: Iterable[str] = (), qualified: Iterable[str] = ()
-) -> None:
-    _note(store, (agent, ""), [*(f"={_plain(name)}" for name in bare), *map(_plain, qualified)], now)
+class Handoff:
+    """The claims on one agent's tools."""
 
+    def __init__(self, store: Store, agent: str, clock: Callable[[], float]) -> None:
+        self._store, self._agent, self._clock = store, agent, clock
+        self._claimed: list[str] = []
 
-def cover_all(store: Store, agent: str, conversation: str, now: float) -> None:
-    """A client's hooks see every tool of this conversation."""
-    _note(store, (agent, conversation), [f"*{conversation}"], now)
+    def claim(self, *, bare: Iterable[str] = (), qualified: Iterable[str] = ()) -> None:
+        """Say that the calling door judges these tools."""
+        self._claimed = [*(f"={_plain(name)}" for name in bare), *map(_plain, qualified)]
+        self._note("", self._claimed)
 
+    async def keep_claim(self) -> None:
+        """Renew the last claim until cancelled."""
+        while True:
+            await anyio.sleep(_RENEW_SECONDS)
+            with suppress(SaysoError):
+                await in_thread(self._note, "", self._claimed)
 
-def covered(
-    store: Store, agent: str, names: Collection[str], now: float, conversation: str | None = None
-) -> set[str]:
-    """Those of `names` that a door judges. With a conversation, that client's hooks count too."""
-    hooks = [] if conversation is None else [f"*{conversation}"]
-    digests = {name: set(map(store.sessions.digest, [*_spellings(name), *hooks])) for name in names}
-    with store.database.read() as connection:
-        notes = store.sessions.among(connection, agent, Kind.COVERED, set().union(*digests.values()))
-    live = {note.digest for note in notes if note.at > now - LASTS_SECONDS}
-    return {name for name in names if digests[name] & live}
+    def claim_conversation(self, conversation: str) -> None:
+        """Say that a client's hooks judge every tool of a conversation. Each event renews that."""
+        if not self._is_noted([f"*{conversation}"], self._clock() - _RENEW_SECONDS):
+            self._note(conversation, [f"*{conversation}"])
 
+    def is_claimed(self, name: str, conversation: str | None = None) -> bool:
+        """Whether another door judges the tool. With a conversation, that client's hooks count too."""
+        words = _plain(name[-200:]).split("_")
+        marks = [f"={_plain(name)}", *("_".join(words[start:]) for start in range(len(words)))]
+        hooks = [] if conversation is None else [f"*{conversation}"]
+        return self._is_noted([*marks, *hooks], self._clock() - LASTS_SECONDS)
 
-def _note(store: Store, session: tuple[str, str], marks: list[str], now: float) -> None:
-    with store.database.write() as connection:
-        store.sessions.forget(connection, session[0], Kind.COVERED, now - LASTS_SECONDS)
-        store.sessions.note(connection, session, Kind.COVERED, set(map(store.sessions.digest, marks)), now)
+    def _is_noted(self, marks: list[str], since: float) -> bool:
+        sessions = self._store.sessions
+        with self._store.database.read() as connection:
+            notes = sessions.among(connection, self._agent, Kind.COVERED, set(map(sessions.digest, marks)))
+        return any(note.at > since for note in notes)
+
+    def _note(self, conversation: str, marks: list[str]) -> None:
+        sessions, now = self._store.sessions, self._clock()
+        with self._store.database.write() as connection:
+            sessions.forget(connection, self._agent, Kind.COVERED, now - LASTS_SECONDS)
+            digests = set(map(sessions.digest, marks))
+            sessions.note(connection, (self._agent, conversation), Kind.COVERED, digests, now)
 
 
 def _plain(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", name.lower())
-
-
-def _spellings(name: str) -> list[str]:
-    words = _plain(name[-200:]).split("_")
-    return [f"={_plain(name)}", *("_".join(words[start:]) for start in range(len(words)))]

@@ -1,10 +1,10 @@
-"""The way back: masks what an agent is about to get, and stores each value before its token is handed out."""
+"""Masks and shortens whatever an agent is about to get."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache
 
-from sqlalchemy import Connection
+from sayso.store import Transaction
 
 from sayso.diet import EXPAND, cut, model_tokens, pages
 from sayso.firewall import entries
@@ -17,17 +17,112 @@ from sayso.mask.walk import Leaf, leaves_of, rebuild
 from sayso.policy.checks.fields import model_may_read
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.policy import Policy
+from sayso.records import Entry, ExpandEntry
 from sayso.store import ledger
-from sayso.store.repos import vault
-from sayso.store.repos.vault import Origin
+from sayso.store.repos.vault import Origin, get_tail, keep_tails
 from sayso.terms import Json, JsonObject
 from sayso.tokens import TOKEN, found_token
 
-# Cuts the overlong texts of a masked result. Each tail gets a token, so that nothing is lost.
+
+@dataclass(frozen=True)
+class Source:
+    """Where a reply comes from."""
+
+    server: str
+    places: Sequence[str] = ()
+    """The resources that the call named."""
+    sent: Sequence[Value] = field(default=(), repr=False)
+    """What the call carried. Its echo is masked, and gains no origin."""
+
+
+@dataclass(frozen=True)
+class Inbound:
+    """Masks data for one agent, and stores each value before its token is handed out."""
+
+    agent: str
+    policy: Policy
+    vault: VaultView
+    now: float
+
+    def token_for(self, value: Value) -> str:
+        return self.vault.token_for(self.agent, value)
+
+    def mask(
+        self,
+        data: Json,
+        source: Source,
+        *,
+        is_structure: Callable[[Leaf], bool] = lambda _: False,
+        quarantine: Callable[[str], list[Span]] | None = None,
+        own_tokens: Collection[str] = (),
+    ) -> Masked:
+        """Mask `data`, leaving those of `own_tokens` that are the agent's. Nothing is stored yet."""
+        store = self.vault.store
+        with store.database.read() as connection:
+            local = [*store.vault.sighted(connection, self._around(source)), *(v for v in source.sent if v.private)]
+            kept = self.vault.resolve(connection, self.agent, own_tokens) if own_tokens else ()
+        may_read = cache(lambda kind, saved: model_may_read(self.policy, self.agent, kind, saved, self.now))
+        return mask(
+            data,
+            self.vault.finder,
+            self.token_for,
+            hides=lambda value: not may_read(value.type, value.item is not None),
+            local=local,
+            is_structure=is_structure,
+            quarantine=quarantine,
+            kept=kept,
+        )
+
+    def record(
+        self, connection: Transaction, masked: Masked, source: Source, entry: Entry, *, delivered: bool = True
+    ) -> None:
+        """Store the values behind the new tokens, and append `entry` to the ledger.
+
+        Unless the masked data is `delivered`, the agent gets the original, and the ledger says so.
+        """
+        store = self.vault.store
+        found = {value: token for value, token in masked.tokens.items() if token.startswith("<")}
+        store.vault.keep(connection, self.agent, found, self.now)
+        keep_tails(connection, store.cipher, self.agent, masked.tails)
+        store.vault.sight(connection, self._around(source), [v for v in found if v.private and v.everyday])
+        store.origins.add(connection, source.server, self._origins(masked, source))
+        shown = [*masked.shown, *(v for v in masked.tokens if v.private and not delivered)]
+        ledger.append(connection, self.now, *entries.masked(entry, masked.tokens if delivered else {}, shown), entry)
+
+    def receive(
+        self,
+        data: Json,
+        source: Source,
+        entry: Entry,
+        *,
+        is_structure: Callable[[Leaf], bool] = lambda _: False,
+        keeps_tokens: bool = False,
+    ) -> Json:
+        """Mask `data` and record it. With `keeps_tokens`, the agent's own tokens in it stay as they are."""
+        own = tokens_in(leaves_of(data)) if keeps_tokens else ()
+        masked = self.mask(data, source, is_structure=is_structure, own_tokens=own)
+        with self.vault.store.database.write() as connection:
+            self.record(connection, masked, source, entry)
+        return masked.data
+
+    def _around(self, source: Source) -> Sequence[str]:
+        return source.places or [self.vault.store.origins.place(source.server, None)]
+
+    def _origins(self, masked: Masked, source: Source) -> dict[str, set[Origin]]:
+        place = source.places[0] if len(source.places) == 1 else ""
+        echoes = {text.casefold() for value in source.sent for text in (value.text, value.plain)}
+        found: dict[str, set[Origin]] = {}
+        for value in masked.tokens:
+            if value.plain.casefold() not in echoes:
+                settings = masked.settings.get(value, [Setting()])
+                found.setdefault(value.text, set()).update(
+                    self.vault.store.origins.origin(place, s) for s in settings
+                )
+        return found
 
 
 def shorten(masked: Masked, limit: int, token_for: Callable[[Value], str]) -> int:
-    """Shorten `masked` in place. Returns about how many of the model's tokens that saves."""
+    """Cut each overlong text in place, giving its tail a token. Returns the model tokens that this saves."""
     values = {token: value for value, token in masked.tokens.items()}
     changes, saved = {}, 0
     for place, leaf in enumerate(leaves_of(masked.data)):
@@ -45,129 +140,33 @@ def shorten(masked: Masked, limit: int, token_for: Callable[[Value], str]) -> in
 
 
 def _clean_cut(text: str, limit: int, values: Mapping[str, Value]) -> int:
-    """A cut that parts no token from its notice or its quotes, so that the head restores as before."""
+    """Find a cut that parts no token from its notice or its quotes, so that the head restores as before."""
     whole, end = restore(text, values), cut(text, limit)
     while end and not (text[end - 1] not in '"\\>' and whole.startswith(restore(text[:end], values))):
         end = cut(text, end - 1)
     return end
 
 
-# The way back: masks what an agent is about to get, and stores each value before its token is handed out.
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where a reply comes from."""
-
-    server: str
-    places: Sequence[str] = ()
-    """The resources that the call named."""
-    sent: Sequence[Value] = field(default=(), repr=False)
-    """What the call carried. Its echo is masked, and gains no origin."""
-
-
-@dataclass(frozen=True)
-class Inbound:
-    agent: str
-    policy: Policy
-    view: VaultView
-    now: float
-
-    def receive(
-        self,
-        data: Json,
-        source: Source,
-        entry: JsonObject,
-        is_structure: Callable[[Leaf], bool],
-        quarantine: Callable[[str], list[Span]] | None = None,
-        note: Callable[[Connection, Json], None] | None = None,
-        *,
-        limit: int | None = None,
-        keeps_tokens: bool = False,
-        kept_tokens: Collection[str] = (),
-        delivered: bool = True,
-    ) -> Json:
-        """Mask `data`, and record that with `entry`. `note` gets the result in the same transaction.
-
-        Texts longer than `limit` are shortened. With `keeps_tokens`, the agent's own tokens stay as they are;
-        without, only the `kept_tokens` do.
-        Unless the masked data is `delivered`, the agent gets `data` itself, and the record says so.
-        """
-        store = self.view.store
-        around = source.places or [store.origins.place(source.server, None)]
-        with store.database.read() as connection:
-            local = [*store.vault.sighted(connection, around), *(v for v in source.sent if v.private)]
-            own = tokens_in(leaves_of(data)) if keeps_tokens else kept_tokens
-            kept = self.view.resolve(connection, self.agent, own) if own else ()
-        may_read = cache(lambda kind, saved: model_may_read(self.policy, self.agent, kind, saved, self.now))
-        token_for = partial(self.view.token_for, self.agent)
-        masked = mask(
-            data,
-            self.view.finder,
-            token_for,
-            hides=lambda value: not may_read(value.type, value.item is not None),
-            local=local,
-            is_structure=is_structure,
-            quarantine=quarantine,
-            kept=kept,
-        )
-        if limit and (saved := shorten(masked, limit, token_for)):
-            entry = {**entry, "tokens_saved": saved}
-        found = {value: token for value, token in masked.tokens.items() if token.startswith("<")}
-        context: JsonObject = {
-            name: entry[name]
-            for name in ("call", "agent", "conversation", "tool", "recipient", "model")
-            if name in entry
-        }
-        with store.database.write() as connection:
-            store.vault.keep(connection, self.agent, found, self.now)
-            vault.keep_tails(connection, store.cipher, self.agent, masked.tails)
-            store.vault.sight(connection, around, [v for v in found if v.private and v.everyday])
-            store.origins.add(connection, source.server, self._origins(masked, source))
-            if note:
-                note(connection, masked.data)
-            hidden = masked.tokens if delivered else {}
-            shown = [*masked.shown, *(v for v in masked.tokens if v.private and not delivered)]
-            ledger.append(connection, self.now, *entries.masking(context, hidden, shown), entry)
-        return masked.data
-
-    def _origins(self, masked: Masked, source: Source) -> dict[str, set[Origin]]:
-        place = source.places[0] if len(source.places) == 1 else ""
-        echoes = {text.casefold() for value in source.sent for text in (value.text, value.plain)}
-        found: dict[str, set[Origin]] = {}
-        for value in masked.tokens:
-            if value.plain.casefold() not in echoes:
-                settings = masked.settings.get(value, [Setting()])
-                found.setdefault(value.text, set()).update(
-                    self.view.store.origins.origin(place, s) for s in settings
-                )
-        return found
-
-
-# Gives an agent the pages of a tail that was cut from one of its results.
-
-
 def page_of(inbound: Inbound, tail: str, page: int) -> JsonObject | Refusal:
-    """`tail` is the tail's token, or just its id."""
-    store, named = inbound.view.store, TOKEN.search(tail)
+    """Return a page of a tail that `shorten` cut. `tail` is its token, or just its id."""
+    store, named = inbound.vault.store, TOKEN.search(tail)
     token = named[0] if named else found_token("TAIL", tail.strip("<> ").rpartition(":")[2])
     with store.database.read() as connection:
-        found = token.isascii() and vault.get_tail(connection, store.cipher, inbound.agent, token)
-        if not found or not inbound.view.resolve(connection, inbound.agent, [token]):
+        found = token.isascii() and get_tail(connection, store.cipher, inbound.agent, token)
+        if not found or not inbound.vault.resolve(connection, inbound.agent, [token]):
             return Refusal(Code.TOKEN_UNKNOWN, "no shortened result of this agent has that id")
     texts = pages(*found)
     if not 1 <= page <= len(texts):
         return Refusal(Code.BAD_INPUT, f"the pages are 1 to {len(texts)}")
     # It was masked when it was cut. The owner may have saved more since.
-    entry = {"kind": "expand", "agent": inbound.agent, "token": token, "page": page}
-    text = inbound.receive(texts[page - 1], Source(""), entry, lambda _: False, keeps_tokens=True)
+    entry = ExpandEntry(agent=inbound.agent, token=token, page=page)
+    text = inbound.receive(texts[page - 1], Source(""), entry, keeps_tokens=True)
     more = f" Call {EXPAND} with page {page + 1} for the next." if page < len(texts) else ""
     blocks = (text, f"Sayso: page {page} of {len(texts)}.{more}")
     return {"content": [{"type": "text", "text": block} for block in blocks]}
 
 
-# Tells MCP's own words apart from the data in what a server sends.
-
+# MCP's own words, which are not data.
 _PROTOCOL_KEYS = frozenset({
     "content", "structuredContent", "isError", "resultType", "_meta", "type", "text", "data", "blob",
     "mimeType", "resource", "uri", "name", "title", "description", "annotations", "audience", "priority",
@@ -190,7 +189,7 @@ _SCHEMA_KEYWORDS = frozenset({
 
 
 def structure_of_result(output_schema: Json) -> Callable[[Leaf], bool]:
-    """A password that happens to be "text" must not turn `"type": "text"` into a token."""
+    """Return a test for MCP's own words in a result, so that a password "text" leaves `"type": "text"` be."""
     spared = _PROTOCOL_KEYS | declared_keys(output_schema)
 
     def is_structure(leaf: Leaf) -> bool:
@@ -208,7 +207,7 @@ def structure_of_result(output_schema: Json) -> Callable[[Leaf], bool]:
 
 
 def structure_of_listing(leaf: Leaf) -> bool:
-    """Names and schema keywords must stay as they are for the tool to be callable."""
+    """Whether a leaf is a name or schema keyword, which must stay as it is for the tool to be callable."""
     if leaf.is_key or leaf.path[1:] == ("name",):
         return True
     if leaf.is_number:

@@ -1,14 +1,15 @@
 """Judges a call by the policy, the stored state and the owner's answers. It records nothing."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sayso.store import Transaction
 
 from sayso.errors import TokenError
 from sayso.firewall import stand_ins, tools
 from sayso.firewall.arguments import outgoing
+from sayso.firewall.call import TOOL_CHANGED
 from sayso.firewall.parse import ParsedCall
 from sayso.firewall.requests import asked_fields, call_digest, covers
 from sayso.firewall.sessions import session_of
@@ -20,14 +21,19 @@ from sayso.policy.tools import vouches
 from sayso.store.repos import grants
 from sayso.store.repos.requests import Request, State
 from sayso.store.repos.sessions import Kind
+from sayso.store.store import Store
 from sayso.terms import Answer, JsonObject, label_of
 
-# Reads from the store what bears on a call: its session, grants, verified hosts, vouching and spending.
+MAX_PENDING = 50
+_YES = (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS)
 
 
-def state_of(parsed: ParsedCall, connection: Connection, now: float) -> CallState:
-    """Needs a write transaction, since a tool that is seen for the first time is pinned."""
-    call, case, policy, store = parsed.call, parsed.case, parsed.policy, parsed.view.store
+def state_of(parsed: ParsedCall, connection: Transaction, now: float) -> CallState:
+    """Read what the store holds that bears on a call: its session, grants, vouching and spending.
+
+    Needs a write transaction, since a tool that is seen for the first time is pinned.
+    """
+    call, case, policy, store = parsed.call, parsed.case, parsed.policy, parsed.store
     sessions, url = store.sessions, case.plain_get if policy.upstreams[call.server].browse else None
     scan = policy.file.injection_scan
     return CallState(
@@ -48,19 +54,13 @@ def state_of(parsed: ParsedCall, connection: Connection, now: float) -> CallStat
     )
 
 
-def _vouched(case: Case, policy: Policy, connection: Connection, now: float) -> set[str]:
+def _vouched(case: Case, policy: Policy, connection: Transaction, now: float) -> set[str]:
     named = (*case.addressees, *case.links)
     vouchers = grants.vouchers(connection, [addressee.fingerprint for addressee in named], now)
     verified = grants.verified_hosts(connection)
     # A tool that the policy no longer marks takes its word back. No tool can verify a host.
     by_tools = {f for f, refs in vouchers.items() if any(vouches(policy, ref) for ref in refs)}
     return {a.fingerprint for a in named if (a.text in verified if a.host else a.fingerprint in by_tools)}
-
-
-# Judges a call by the policy, the stored state and the owner's answers. It records nothing.
-
-MAX_PENDING = 50
-_YES = (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS)
 
 
 class Judgement(NamedTuple):
@@ -78,9 +78,11 @@ class Judgement(NamedTuple):
     """What is to be sent. None while a question is open or a stand-in is missing."""
 
 
-def judge(parsed: ParsedCall, connection: Connection, now: float, waited_on: str | None = None) -> Judgement:
-    """`waited_on` is the request that the call has been held for, if any. Needs a write transaction."""
-    store, state = parsed.view.store, state_of(parsed, connection, now)
+def judge(parsed: ParsedCall, connection: Transaction, now: float, waited_on: str | None = None) -> Judgement:
+    """Decide a call, in a write transaction. `waited_on` is the request that it has been held for."""
+    store, state = parsed.store, state_of(parsed, connection, now)
+    if parsed.call.has_changed():
+        state = replace(state, pin_fault=TOOL_CHANGED)
     history = store.requests.for_call(connection, call_digest(parsed), now)
     if waited_on and waited_on not in (request.id for request in history):
         history += filter(None, [store.requests.get(connection, waited_on)])
@@ -120,8 +122,30 @@ def judge(parsed: ParsedCall, connection: Connection, now: float, waited_on: str
     return Judgement(plan, state, still_open, pending, refusals)
 
 
+@dataclass
+class Watcher:
+    """Tells whether a held call still needs the owner. It judges the call again only after a change."""
+
+    store: Store
+    policy: Callable[[], Policy]
+    parse: Callable[[], ParsedCall]
+    clock: Callable[[], float]
+    _seen: object = None
+
+    def still_asks(self) -> bool:
+        with self.store.database.read() as connection:
+            live = self.store.grants.live(connection, self.clock())
+            before, self._seen = self._seen, (self.policy(), live, grants.verified_hosts(connection))
+        if self._seen == before:
+            return True
+        parsed = self.parse()
+        with self.store.database.rehearse() as connection:
+            plan = judge(parsed, connection, self.clock()).plan
+        return bool(plan.questions) and not plan.refusal
+
+
 def _objections(history: Sequence[Request], now: float, waited_on: str | None) -> Said:
-    """Each `deny` and `minimize` for this call. An unused one binds it, and a spent one has it ask again."""
+    """Gather each `deny` and `minimize` for a call. An unused one binds it; a spent one makes it ask again."""
     answer, was_denied = None, False
     minimized: dict[tuple[str, str], str | None] = {}
     kept_back: dict[tuple[str, str], str | None] = {}
@@ -154,7 +178,7 @@ def _refused(plan: Plan, check: str, refusal: Refusal) -> Plan:
 
 
 def _why(plan: Plan) -> str:
-    """Why a plan is refused, for the owner."""
+    """Tell the owner why a plan is refused."""
     needed = next((p.field for p in plan.fields if p.outcome is Outcome.BLOCKED), None)
     if needed:
         return (

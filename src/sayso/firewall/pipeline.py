@@ -1,146 +1,287 @@
-"""The way out: decides, settles the call's request, and records it before it leaves."""
+"""One call, out and back. Each step names the module that does its work.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+    Out   1. Parse the call into fields, addressees and resources        parse
+          2. Judge it by the policy, the stored state and any answer     judge, policy.decide
+          3. Ask the owner if it needs that, then judge it again         approvals
+          4. Mint the stand-ins that it needs, then judge it again       stand_ins
+          5. Record the decision, in the transaction that made it        entries
+          6. Send it
+    Back  7. Quarantine suspected injections, and mask private values    results, inbound
+          8. Record the result and its new tokens, and hand it over      inbound
 
-from sqlalchemy import Connection
+An error at any step refuses the call or withholds its result.
+"""
 
-from sayso.errors import SaysoError
+import logging
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import anyio
+
+from sayso.adapters.notifications import notify
+from sayso.adapters.policy_file import PolicySource
+from sayso.errors import SaysoError, ServerError, SessionLostError, StoreLockedError, UpstreamError
 from sayso.firewall import approvals, entries, results, stand_ins
+from sayso.firewall.approvals import Hold, JudgeAgain
 from sayso.firewall.arguments import outgoing
-from sayso.firewall.judge import Judgement, judge
-from sayso.firewall.parse import ParsedCall
-from sayso.firewall.requests import call_digest, details_of, target_digest
-from sayso.policy.addressees import anything_in
-from sayso.policy.checks.action import cost
-from sayso.policy.checks.flow import may_browse
-from sayso.policy.plan import Code, Outcome, Plan, Refusal
-from sayso.store import ledger
-from sayso.store.repos import grants, recipients
+from sayso.firewall.call import (
+    TOOL_CHANGED,
+    Attempt,
+    Call,
+    Cleared,
+    InputRequired,
+    Send,
+    Waiting,
+    refusal_for,
+)
+from sayso.firewall.inbound import Inbound, shorten, structure_of_result
+from sayso.firewall.judge import Judgement, Watcher, judge
+from sayso.firewall.parse import ParsedCall, parse
+from sayso.firewall.self_protection import SelfProtection
+from sayso.firewall.vault_cache import VaultCache
+from sayso.policy.plan import Code, Refusal
+from sayso.policy.policy import Policy
+from sayso.policy.tools import shortening
+from sayso.records import CallEntry, Entry, MessageEntry, ResultEntry
+from sayso.store import Transaction, ledger
 from sayso.store.repos.recipients import StandIn
-from sayso.store.repos.requests import Request, State
-from sayso.terms import Capability, JsonObject
+from sayso.store.repos.requests import Request
+from sayso.store.store import Store
+from sayso.terms import ActionTier, JsonObject
+from sayso.threads import in_thread, in_thread_regardless
 
-
-@dataclass(frozen=True)
-class Cleared:
-    """A call that has been judged and recorded, and may now be sent."""
-
-    parsed: ParsedCall
-    plan: Plan
-    arguments: JsonObject = field(repr=False)
-    entry: JsonObject
-
-
-@dataclass(frozen=True)
-class Refused:
-    refusal: Refusal
-    entry: JsonObject
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Held:
-    """A call that waits for the owner."""
+    """The call waits for the owner to answer this request."""
 
     request: Request
     is_new: bool
 
 
-class Outbound:
-    def __init__(self, parsed: ParsedCall, now: float, waited_on: str | None = None) -> None:
-        self._parsed, self._now, self._waited_on = parsed, now, waited_on
-        self._store = parsed.view.store
+@dataclass(frozen=True)
+class NeedsStandIns:
+    """The call may go once these are minted: the kind of stand-in, by the key of its saved item."""
 
-    def clear_at_once(self) -> Cleared | Held | Refused | None:
-        """None if the call needs a stand-in, which a provider takes its time over."""
-        with self._store.database.write() as connection:
-            result = self._settle(connection, {})
-        return None if isinstance(result, dict) else result
+    wanted: Mapping[str, str]
 
-    def clear(self) -> Cleared | Held | Refused:
-        issued: dict[str, StandIn] = {}
+
+class Pipeline:
+    """Takes calls through the steps above. `Firewall` adds what doors need besides calls."""
+
+    def __init__(self, store: Store, policies: PolicySource, clock: Callable[[], float] = time.time) -> None:
+        self.store, self.policies, self.clock = store, policies, clock
+        self.vault_cache = VaultCache(store, clock)
+        self.announce: Callable[[str, str], None] | None = None
+        """Shows the notification of a new request, adding where the owner can answer it."""
+
+    @property
+    def policy(self) -> Policy:
+        return self.policies.current()
+
+    async def attempt(self, call: Call, send: Send, waiting: Waiting | None = None) -> Attempt:
+        """Take a call through every step. `send` delivers the cleared arguments."""
+        cleared = await self.clear(call, waiting)
+        if isinstance(cleared, Attempt):
+            return cleared
+        try:
+            reply, failed = await _send(cleared, send), False
+        except ServerError as error:
+            reply, failed = error.error, True
+        except BaseException as error:
+            await in_thread_regardless(self.abandon, cleared)
+            if isinstance(error, UpstreamError):
+                return Attempt.refused(Refusal(Code.UPSTREAM_FAILED, str(error)), cleared.entry)
+            raise
+        attempt = await in_thread_regardless(self.finish, cleared, reply, failed)
+        if call.is_method or failed or attempt.refusal or not cleared.changes:
+            return attempt
+        # The agent must not believe that the server got what it did not.
+        content = [*attempt.result.get("content", []), {"type": "text", "text": cleared.changes}]
+        return replace(attempt, result={**attempt.result, "content": content})
+
+    async def clear(self, call: Call, waiting: Waiting | None = None) -> Cleared | Attempt:
+        """Run steps 1 to 5, for a door that runs the tool itself. An `Attempt` means that it must not."""
+        try:
+            outcome = await self._decide_and_ask(call, waiting or Waiting())
+        except Exception as error:  # fail closed
+            refusal = refusal_for(error, "the call was not sent")
+            outcome = Attempt.refused(refusal, entries.refused(call, refusal))
+            if not isinstance(error, StoreLockedError):  # or the agent would wait for the lock twice
+                await in_thread_regardless(self._try_to_record, outcome.entry)
+        if isinstance(outcome, Attempt):
+            if outcome.refusal and outcome.refusal.code is Code.TOOL_BLOCKED:
+                self._notify("Sayso blocked a call", f"{call.agent} tried to call {call.ref}.")
+        elif outcome.plan.action is ActionTier.VISIBLE and not outcome.plan.answer:
+            self._notify("Sayso let a call through", f"{call.agent} called {call.ref}.")
+        return outcome
+
+    def finish(self, cleared: Cleared, reply: JsonObject, failed: bool = False) -> Attempt:
+        """Run steps 7 and 8 on a cleared call's reply. `failed` marks a JSON-RPC error."""
+        try:
+            masked, quarantined = self._receive(cleared.parsed, reply, ResultEntry, failed)
+        except Exception as error:  # fail closed
+            self.abandon(cleared, "withheld")
+            refusal = refusal_for(error, "the call ran, but its result is withheld")
+            return Attempt.refused(refusal, cleared.entry)
+        return Attempt(masked, cleared.entry, failed=failed, quarantined=quarantined)
+
+    def abandon(self, cleared: Cleared, outcome: str = "unknown") -> None:
+        """Record that a cleared call has no result for the agent."""
+        self._try_to_record(ResultEntry(**entries.about(cleared.parsed.call), outcome=outcome))
+
+    # 1. Parse.
+
+    def parse(self, call: Call) -> ParsedCall:
+        """Take a call apart, without judging or recording it."""
+        policy = self.policy.including(call.upstream)
+        vault = self.vault_cache.view(policy)
+        protection = SelfProtection(self.store.home.path, [self.policies.path, *map(Path, policy.graph_files)])
+        with self.store.database.read() as connection:
+            return parse(call, policy, vault, protection, connection, self.clock())
+
+    # 2. Judge.
+
+    async def _decide_and_ask(self, call: Call, waiting: Waiting) -> Cleared | Attempt:
+        """Judge the call, and again after each wait, since the policy may have changed meanwhile."""
+        began, waited_on = anyio.current_time(), None
+        while isinstance(outcome := await in_thread(self._decide, call, waited_on), Held):
+            match await self._ask(call, outcome, waiting, began):
+                case JudgeAgain():
+                    waited_on = outcome.request.id
+                case Refusal() as refusal:
+                    return Attempt.refused(refusal, entries.refused(call, refusal))
+                case InputRequired(reply):
+                    return Attempt(reply, CallEntry(**entries.about(call), verdict="blocked"))
+        return outcome
+
+    def _decide(self, call: Call, waited_on: str | None) -> Cleared | Held | Attempt:
+        parsed, now = self.parse(call), self.clock()
+        minted: dict[str, StandIn] = {}
         while True:
             # One transaction decides and records, so an answer or a budget is spent once across processes.
-            with self._store.database.write() as connection:
-                result = self._settle(connection, issued)
-            if not isinstance(result, dict):
-                return result
-            # A provider is slow to answer, so it is called outside the transaction.
+            with self.store.database.write() as connection:
+                judgement = judge(parsed, connection, now, waited_on)
+                outcome = self._act_on(judgement, parsed, minted, connection, now)
+            if not isinstance(outcome, NeedsStandIns):
+                return outcome
+            # 4. A provider is slow to answer, so it is called outside the transaction.
             try:
-                issued |= stand_ins.mint(self._parsed, result, self._now)
+                minted |= stand_ins.mint(parsed, outcome.wanted, now)
             except SaysoError as error:
                 refusal = Refusal(Code.STAND_IN_FAILED, str(error))
-                entry = entries.refused(self._parsed.call, refusal)
-                with self._store.database.write() as connection:
-                    ledger.append(connection, self._now, entry)
-                return Refused(refusal, entry)
+                self.record(entry := entries.refused(parsed.call, refusal))
+                return Attempt.refused(refusal, entry)
 
-    def _settle(
-        self, connection: Connection, issued: Mapping[str, StandIn]
-    ) -> Cleared | Held | Refused | dict[str, str]:
-        """The call's fate, or the stand-ins that it still needs."""
-        parsed, store, now = self._parsed, self._store, self._now
-        judgement = judge(parsed, connection, now, self._waited_on)
+    def _act_on(
+        self,
+        judgement: Judgement,
+        parsed: ParsedCall,
+        minted: Mapping[str, StandIn],
+        connection: Transaction,
+        now: float,
+    ) -> Cleared | Held | NeedsStandIns | Attempt:
         plan = judgement.plan
         if plan.questions and not plan.refusal:
-            return self._ask(connection, judgement)
-        wanted = stand_ins.wanted_by(plan)
-        if not plan.refusal and (
-            missing := {item: kind for item, kind in wanted.items() if item not in issued}
-        ):
-            return missing
-        # Even where a grant made the answer needless, it must not be left for a later call.
-        for request in judgement.requests:
-            store.requests.close(connection, request.id)
-            if request.state is State.PENDING:
-                ledger.append(connection, now, entries.answered(request, "settled"))
-        recipients.keep_addressees(
-            connection, store.cipher, {a.fingerprint: a.text for a in parsed.case.addressees}, now
-        )
+            request = approvals.open_request(connection, parsed, judgement, now)
+            return Held(request, is_new=judgement.pending is None)
+        wanted = {} if plan.refusal else stand_ins.wanted_by(plan)
+        if missing := {item: kind for item, kind in wanted.items() if item not in minted}:
+            return NeedsStandIns(missing)
+
+        # 5. Record.
+        approvals.use_requests(self.store, connection, judgement.requests, now)
+        results.note_addressees(connection, parsed, now)
         if plan.refusal:
-            return self._refuse(connection, plan, plan.refusal)
-        browses = may_browse(parsed.case, parsed.policy, judgement.state)
-        results.note_call(connection, parsed, now, browses=browses)
+            ledger.append(connection, now, entry := entries.judged(parsed, plan))
+            return Attempt.refused(plan.refusal, entry)
         arguments = judgement.arguments
         if arguments is None:
-            arguments = outgoing(parsed, plan.fields, {item: issued[item] for item in wanted})
-        return self._release(connection, plan, arguments)
+            arguments = outgoing(parsed, plan.fields, {item: minted[item] for item in wanted})
+        results.note_call(connection, parsed, plan, judgement.state, now)
+        entry = entries.judged(parsed, plan, self.store.cipher.digest("payload", arguments))
+        ledger.append(connection, now, entry, *entries.restored(parsed.call, plan))
+        return Cleared(parsed, plan, arguments, entry)
 
-    def _ask(self, connection: Connection, judgement: Judgement) -> Held:
-        parsed, store, now, plan = self._parsed, self._store, self._now, judgement.plan
-        if judgement.pending:
-            store.requests.hold(connection, judgement.pending.id, now)
-            return Held(replace(judgement.pending, held_until=now), is_new=False)
-        approvals.close_overdue(store, connection, now)
-        for outdated in judgement.requests:
-            if outdated.state is State.PENDING:
-                approvals.withdraw(store, connection, outdated, now)
-        details = details_of(parsed, plan, judgement.state, dict(judgement.refusals))
-        digests = (call_digest(parsed), target_digest(parsed))
-        span = (now, now + parsed.policy.file.approvals.expire_seconds)
-        request = store.requests.make(connection, parsed.call.agent, digests, details, span)
-        asked = {"kind": "request", "request": request.id, "about": sorted({q.about for q in plan.questions})}
-        ledger.append(connection, now, {**entries.about(parsed.call), **asked})
-        return Held(request, is_new=True)
+    # 3. Ask.
 
-    def _refuse(self, connection: Connection, plan: Plan, refusal: Refusal) -> Refused:
-        judged = entries.judged(self._parsed.call, self._parsed.case, plan, refusal, None)
-        ledger.append(connection, self._now, *judged)
-        return Refused(refusal, judged[0])
+    async def _ask(
+        self, call: Call, held: Held, waiting: Waiting, began: float
+    ) -> JudgeAgain | Refusal | InputRequired:
+        policy = self.policy
+        if not (waiting.is_owner or policy.agent(call.agent).elicitation):
+            waiting = replace(waiting, ask=None)
+        if held.is_new and not waiting.is_owner:
+            log.warning("%s waits for your answer. Run `sayso approvals watch`.", held.request.id)
+            await in_thread_regardless(self._announce, f"{call.agent} wants to call {call.ref}.")
+        deadline = began + min(policy.file.approvals.hold_seconds, waiting.most_seconds)
+        watcher = Watcher(self.store, self.policies.current, lambda: self.parse(call), self.clock)
+        return await Hold(self.store, held.request, waiting, self.clock).wait(deadline, watcher.still_asks)
 
-    def _release(self, connection: Connection, plan: Plan, arguments: JsonObject) -> Cleared:
-        parsed, store, now = self._parsed, self._store, self._now
-        call, case = parsed.call, parsed.case
-        restored = [p.field for p in plan.fields if not p.field.raw and p.outcome is not Outcome.WITHHELD]
-        store.vault.touch(connection, {each.token for each in restored}, now)
-        everyday = {each.value for each in restored if each.value.private and each.value.everyday}
-        store.vault.sight(connection, parsed.places, everyday)
-        grants.spend(connection, call.agent, call.id, cost(case, plan.fields), now)
-        stores = case.capability is not Capability.READ and not case.addressees
-        if stores and any(entry.vouches for entry in parsed.policy.file.tools):
-            written = {text for leaf in parsed.restored for text in anything_in(leaf.text)}
-            grants.note_written(connection, [store.fingerprint(text) for text in written], now)
-        digest = store.cipher.digest("payload", arguments)
-        judged = entries.judged(call, case, plan, None, digest)
-        ledger.append(connection, now, *judged)
-        return Cleared(parsed, plan, arguments, judged[0])
+    def _announce(self, body: str) -> None:
+        title = "Sayso needs your answer"
+        if self.announce and self.policy.file.approvals.notify:
+            self.announce(title, body)
+        else:
+            self._notify(title, f"{body} Run: sayso approvals watch")
+
+    # 7. Quarantine and mask, and 8. record.
+
+    def _receive(
+        self, parsed: ParsedCall, reply: JsonObject, kind: type[ResultEntry | MessageEntry], failed: bool
+    ) -> tuple[JsonObject, int]:
+        """The reply as the agent gets it, and how many passages were taken out of it."""
+        call, inbound, source = parsed.call, self.inbound(parsed.call.agent), results.source_of(parsed)
+        quarantine = results.Quarantine(parsed, inbound.now)
+        masked = inbound.mask(
+            reply,
+            source,
+            is_structure=structure_of_result(call.definition.get("outputSchema")),
+            quarantine=quarantine.spans_in if inbound.policy.file.injection_scan else None,
+            own_tokens=call.handed,
+        )
+        limit = shortening(inbound.policy, parsed.case.tool) if call.shortens else None
+        saved = shorten(masked, limit, inbound.token_for) if limit else 0
+
+        is_error, passages = failed or reply.get("isError") is True, list(quarantine.found.values())
+        entry = kind(**entries.about(call), outcome="error" if is_error else "ok", tokens_saved=saved or None)
+        with self.store.database.write() as connection:
+            results.note_result(connection, parsed, reply, masked.data, passages, is_error, inbound.now)
+            inbound.record(connection, masked, source, entry, delivered=call.masks)
+        if any(passage.hostile for passage in passages):
+            self._notify("Sayso removed an injection", f"It was in a result of {call.ref}. Run: sayso sessions")
+        return masked.data, len(passages)
+
+    def inbound(self, agent: str) -> Inbound:
+        """The masker for whatever this agent is about to get."""
+        policy = self.policy
+        return Inbound(agent, policy, self.vault_cache.view(policy), self.clock())
+
+    def record(self, *new_entries: Entry) -> None:
+        """Append entries to the ledger, in a transaction of their own."""
+        with self.store.database.write() as connection:
+            ledger.append(connection, self.clock(), *new_entries)
+
+    def _try_to_record(self, entry: Entry) -> None:
+        # Nothing is being sent, so a store that is down must not hide the reason from the agent.
+        with suppress(SaysoError):
+            self.record(entry)
+
+    def _notify(self, title: str, body: str) -> None:
+        if self.policy.file.approvals.notify:
+            notify(title, body)
+
+
+async def _send(cleared: Cleared, send: Send) -> JsonObject:
+    """Step 6. A server that has lost its session did not read the call, so it is sent once more."""
+    try:
+        return await send(cleared.arguments)
+    except SessionLostError:
+        if cleared.parsed.call.has_changed():
+            raise UpstreamError(TOOL_CHANGED) from None
+        return await send(cleared.arguments)

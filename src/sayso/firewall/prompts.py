@@ -1,4 +1,4 @@
-"""Text on its way to a model, and the model's answer on its way to a person."""
+"""Masks text for a model, and restores the model's answer for a person."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,6 +13,7 @@ from sayso.mask.walk import leaves_of
 from sayso.policy.checks.fields import withheld_from_prompts
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.rules import MODEL
+from sayso.records import ModelEntry, RevealEntry, TextEntry
 from sayso.store import ledger
 from sayso.terms import Json, JsonObject, label_of
 from sayso.tokens import TOKEN, canonical
@@ -33,11 +34,9 @@ def mask(
     the texts that a person wrote: what the model may never have is withheld there, not given a token.
     """
     inbound = firewall.inbound(agent)
-    entry: JsonObject = {"kind": "model" if model else "text", "agent": agent}
-    entry |= {"conversation": conversation or None, "model": model, "recipient": model}
-    masked: list[Json] = inbound.receive(
-        list(pieces), Source(MODEL.id), entry, lambda _: False, keeps_tokens=model is not None
-    )
+    kind = ModelEntry if model else TextEntry
+    entry = kind(agent=agent, conversation=conversation or None, model=model, recipient=model)
+    masked: list[Json] = inbound.receive(list(pieces), Source(MODEL.id), entry, keeps_tokens=model is not None)
     values = _values(firewall, agent, [masked[place] for place in prompts])
 
     def for_prompt(token: re.Match[str]) -> str:
@@ -64,7 +63,7 @@ def restore_exactly(firewall: Firewall, agent: str, data: Json) -> Json:
 
 
 def revealable(firewall: Firewall, agent: str, text: str, *, saved: bool = False) -> dict[str, str]:
-    """By token, what a person may read in an answer: never a hard-line value. `saved` adds saved items."""
+    """Return, by token, what a person may read in an answer: never a hard-line value. `saved` adds saved items."""
     values = {
         token: value
         for token, value in _values(firewall, agent, text).items()
@@ -91,22 +90,4 @@ def _record(firewall: Firewall, agent: str, values: Mapping[str, Value]) -> None
     with store.database.write() as connection:
         store.vault.sight(connection, [store.origins.place(MODEL.id, None)], everyday)
         revealed = entries.grouped({value: token for token, value in values.items()})
-        ledger.append(connection, firewall.clock(), {"kind": "reveal", "agent": agent, "values": revealed})
-
-
-# For a door that can hold a result back, but cannot change it.
-
-
-def screen(firewall: Firewall, call: Call, text: str) -> Refusal | None:
-    """Why the agent may not have `text` as the result of `call`. None if masking would change nothing."""
-    if reached := firewall.read(call).case.reaches:
-        return Refusal(Code.OWNER_ONLY, f"the call reaches {reached}")
-    (block,) = firewall.receive(call, {"content": [{"type": "text", "text": text}]}, "result")["content"]
-    if block["text"] == text:
-        return None
-    kinds = ", ".join(sorted(set(map(_kind, TOKEN.finditer(block["text"])))))
-    return Refusal(Code.CANNOT_MASK, f"it holds what the model may not read ({kinds})")
-
-
-def _kind(token: re.Match[str]) -> str:
-    return (token["kind"] or "saved item").lower().replace("_", " ")
+        ledger.append(connection, firewall.clock(), RevealEntry(agent=agent, values=revealed))

@@ -27,12 +27,12 @@ _STAND_INS = {"email": "an alias address", "phone": "your forwarding number", "c
 def call_digest(parsed: ParsedCall) -> str:
     """A keyed hash of the exact call, with the values behind its tokens. An answer is bound to it."""
     call, values = parsed.call, sorted(field.value.text for field in parsed.case.fields)
-    return parsed.view.store.cipher.digest("call", call.agent, call.ref, call.arguments, values)
+    return parsed.store.cipher.digest("call", call.agent, call.ref, call.arguments, values)
 
 
 def target_digest(parsed: ParsedCall) -> str:
     addressees = [addressee.text for addressee in parsed.case.addressees]
-    return parsed.view.store.cipher.digest("target", addressees, parsed.places)
+    return parsed.store.cipher.digest("target", addressees, parsed.reading.places)
 
 
 def asked_fields(request: Request) -> dict[tuple[str, str], str | None]:

@@ -1,45 +1,41 @@
-"""The way back for one call's reply: quarantine, mask, and note what the session has now seen."""
+"""Takes injections out of a reply, and notes what a call and its result mean for later decisions."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
-
-from sqlalchemy import Connection
+from collections.abc import Iterable, Sequence
 
 from sayso.detect.injection import find_passages
 from sayso.firewall import entries
-from sayso.firewall.call import Call
-from sayso.firewall.inbound import Inbound, Source, structure_of_result
+from sayso.firewall.inbound import Source
 from sayso.firewall.parse import ParsedCall
 from sayso.mask.values import PASSAGE, Span, Value
 from sayso.mask.walk import leaves_of
 from sayso.policy.addressees import anything_in, host_of, urls_in, whole_fields
+from sayso.policy.case import CallState
+from sayso.policy.checks.action import cost
+from sayso.policy.checks.flow import may_browse
 from sayso.policy.plan import Outcome, Plan
-from sayso.policy.tools import shortening, vouches
-from sayso.store import ledger
-from sayso.store.keys.cipher import Cipher
-from sayso.store.repos import grants
+from sayso.policy.tools import vouches
+from sayso.store import Transaction, ledger
+from sayso.store.repos import grants, recipients
 from sayso.store.repos.sessions import Kind, StoredPassage
-from sayso.terms import Capability, Json, JsonObject, Trust, label_of
+from sayso.terms import Capability, Json, Trust
 
-# Takes suspected injections out of one reply.
+# Lists, logs and the like are for the client, and expose no session.
+_READ_BY_THE_MODEL = ("resources/read", "prompts/get", "sampling/createMessage")
 
 
 class Quarantine:
-    def __init__(
-        self, cipher: Cipher, call: Call, source: Sequence[str], released: Set[str], now: float
-    ) -> None:
-        """`source` names the resources or hosts that the reply comes from."""
-        self._cipher, self._call, self._source, self._released, self._now = (
-            cipher,
-            call,
-            source,
-            released,
-            now,
-        )
+    """Finds the suspected injections in the texts of one reply, except those that the owner has released."""
+
+    def __init__(self, parsed: ParsedCall, now: float) -> None:
+        self._call, self._cipher, self._now = parsed.call, parsed.store.cipher, now
+        self._source = [*parsed.reading.places, *(host.id for host in parsed.case.hosts)]
+        with parsed.store.database.read() as connection:
+            self._released = parsed.store.threats.released(connection)
         self._spans: dict[str, list[Span]] = {}
         self.found: dict[str, StoredPassage] = {}
 
-    def __call__(self, text: str) -> list[Span]:
+    def spans_in(self, text: str) -> list[Span]:
         if text not in self._spans:
             self._spans[text] = self._scan(text)
         return self._spans[text]
@@ -60,47 +56,74 @@ class Quarantine:
         return spans
 
 
-# Notes what a call and its result mean for the session.
+def source_of(parsed: ParsedCall) -> Source:
+    """Say where a call's reply comes from."""
+    return Source(parsed.call.recipient, parsed.reading.places, [field.value for field in parsed.case.fields])
 
 
-def note_call(connection: Connection, parsed: ParsedCall, now: float, *, browses: bool) -> None:
-    """Before a call leaves."""
-    sessions, call = parsed.view.store.sessions, parsed.call
-    session = (call.agent, call.conversation)
-    if browses:
+def note_addressees(connection: Transaction, parsed: ParsedCall, now: float) -> None:
+    """Keep the names behind the fingerprints that the call's ledger entry will hold."""
+    names = {addressee.fingerprint: addressee.text for addressee in parsed.case.addressees}
+    recipients.keep_addressees(connection, parsed.store.cipher, names, now)
+
+
+def note_call(connection: Transaction, parsed: ParsedCall, plan: Plan, state: CallState, now: float) -> None:
+    """Note what a call that is about to leave uses, spends and writes."""
+    store, call, case = parsed.store, parsed.call, parsed.case
+    restored = [p.field for p in plan.fields if not p.field.raw and p.outcome is not Outcome.WITHHELD]
+    store.vault.touch(connection, {each.token for each in restored}, now)
+    everyday = {each.value for each in restored if each.value.private and each.value.everyday}
+    store.vault.sight(connection, parsed.reading.places, everyday)
+    grants.spend(connection, call.agent, call.id, cost(case, plan.fields), now)
+
+    sessions, session = store.sessions, (call.agent, call.conversation)
+    if may_browse(case, parsed.policy, state):
         sessions.forget(connection, call.agent, Kind.VISIT, now - 60)
         sessions.note(connection, session, Kind.VISIT, [call.id], now)
-    if parsed.capability is not Capability.READ:
-        sessions.note(connection, session, Kind.WROTE, [""], now)
     if _anyone_browses(parsed):
-        links = _link_digests(parsed, (leaf.text for leaf in parsed.restored))
-        sessions.note(
-            connection,
-            session,
-            Kind.OWN_LINK,
-            links - sessions.having(connection, call.agent, Kind.LINK, links),
-            now,
-        )
-    if parsed.tool.page and parsed.capability is not Capability.READ:
-        # The call may lead anywhere, so the page is unknown until its result says.
+        _note_links(connection, parsed, (leaf.text for leaf in parsed.reading.restored), Kind.OWN_LINK, now)
+    if case.capability is Capability.READ:
+        return
+    sessions.note(connection, session, Kind.WROTE, [""], now)
+    if case.tool.page:  # the call may lead anywhere, so the page is unknown until its result says
         sessions.note(connection, (call.agent, ""), Kind.PAGE, [sessions.digest(call.server)], now)
+    if not case.addressees and any(entry.vouches for entry in parsed.policy.file.tools):
+        written = {text for leaf in parsed.reading.restored for text in anything_in(leaf.text)}
+        grants.note_written(connection, [store.fingerprint(text) for text in written], now)
 
 
-def note_result(connection: Connection, parsed: ParsedCall, reply: Json, masked: Json, now: float) -> None:
-    sessions, call, tool = parsed.view.store.sessions, parsed.call, parsed.tool
+def note_result(
+    connection: Transaction,
+    parsed: ParsedCall,
+    reply: Json,
+    masked: Json,
+    passages: Sequence[StoredPassage],
+    is_error: bool,
+    now: float,
+) -> None:
+    """Note what the session has now seen, which resources the agent has read, and who is vouched for."""
+    store, call = parsed.store, parsed.call
+    if passages or not call.is_method or call.definition["name"] in _READ_BY_THE_MODEL:
+        _note_seen(connection, parsed, reply, masked, now)
+    if passages:
+        store.threats.add(connection, passages)
+        ledger.append(connection, now, entries.quarantined(call, passages))
+    if parsed.case.capability is Capability.READ and not is_error:
+        store.origins.note_read(connection, call.agent, parsed.reading.places)
+    if (keys := vouches(parsed.policy, call.ref)) and not (is_error or passages or call.is_method):
+        fields = whole_fields(reply, None if keys is True else keys)
+        fields = fields.difference(*(anything_in(leaf.text) for leaf in parsed.reading.restored))
+        grants.vouch(connection, call.ref, [store.fingerprint(field) for field in fields], now)
+
+
+def _note_seen(connection: Transaction, parsed: ParsedCall, reply: Json, masked: Json, now: float) -> None:
+    sessions, call, tool = parsed.store.sessions, parsed.call, parsed.case.tool
     session = (call.agent, call.conversation)
     sessions.note(connection, session, Kind.SOURCE, [parsed.case.source], now)
     if tool.trust is Trust.UNTRUSTED:
         sessions.note(connection, session, Kind.EXPOSED, [""], now)
     if _anyone_browses(parsed) and not _may_be_composed(connection, parsed):
-        links = _link_digests(parsed, (leaf.text for leaf in leaves_of(masked)))
-        sessions.note(
-            connection,
-            session,
-            Kind.LINK,
-            links - sessions.having(connection, call.agent, Kind.OWN_LINK, links),
-            now,
-        )
+        _note_links(connection, parsed, (leaf.text for leaf in leaves_of(masked)), Kind.LINK, now)
     if tool.page:
         hosts = {host_of(url) for leaf in leaves_of(reply) for url in re.findall(tool.page, leaf.text)}
         if hosts or parsed.case.hosts:
@@ -109,81 +132,22 @@ def note_result(connection: Connection, parsed: ParsedCall, reply: Json, masked:
             sessions.note(connection, (call.agent, ""), Kind.PAGE, [sessions.digest(call.server)], now, page)
 
 
+def _note_links(connection: Transaction, parsed: ParsedCall, texts: Iterable[str], kind: Kind, now: float) -> None:
+    """Note each link as the agent's own or as one that it was shown. Whichever came first stands."""
+    sessions, call = parsed.store.sessions, parsed.call
+    links = {sessions.digest(url) for text in texts for url in urls_in(text)}
+    links -= sessions.having(connection, call.agent, Kind.LINK if kind is Kind.OWN_LINK else Kind.OWN_LINK, links)
+    sessions.note(connection, (call.agent, call.conversation), kind, links, now)
+
+
 def _anyone_browses(parsed: ParsedCall) -> bool:
     return any(upstream.browse for upstream in parsed.policy.file.upstreams)
 
 
-def _link_digests(parsed: ParsedCall, texts: Iterable[str]) -> set[str]:
-    return {parsed.view.store.sessions.digest(url) for text in texts for url in urls_in(text)}
-
-
-def _may_be_composed(connection: Connection, parsed: ParsedCall) -> bool:
-    """On the owner's own servers an agent can build a URL piece by piece, and then read it back."""
-    if parsed.statement is not None or parsed.capability is Capability.EXEC:
+def _may_be_composed(connection: Transaction, parsed: ParsedCall) -> bool:
+    """Whether the agent may have built a link in the reply itself, piece by piece, on the owner's server."""
+    if parsed.reading.statement is not None or parsed.case.capability is Capability.EXEC:
         return True
-    if parsed.tool.trust is Trust.UNTRUSTED:
+    if parsed.case.tool.trust is Trust.UNTRUSTED:
         return False
-    return bool(parsed.view.store.sessions.having(connection, parsed.call.agent, Kind.WROTE, [""]))
-
-
-# The way back for one call's reply: quarantine, mask, and note what the session has now seen.
-
-# Lists, logs and the like are for the client, and expose no session.
-_READ_BY_THE_MODEL = ("resources/read", "prompts/get", "sampling/createMessage")
-
-
-def receive(
-    inbound: Inbound, parsed: ParsedCall, reply: JsonObject, *, failed: bool = False, kind: str = "result"
-) -> tuple[JsonObject, list[StoredPassage]]:
-    """The reply as the agent gets it, and the passages taken out of it. `failed` marks a JSON-RPC error.
-
-    `kind` is the ledger's: a `result`, or a `message` that the server sent unasked.
-    """
-    call, now = parsed.call, inbound.now
-    store, is_error = inbound.view.store, failed or reply.get("isError") is True
-    with store.database.read() as connection:
-        where = [*parsed.places, *(host.id for host in parsed.case.hosts)]
-        quarantine = Quarantine(store.cipher, call, where, store.threats.released(connection), now)
-
-    def note(connection: Connection, masked: Json) -> None:
-        found = list(quarantine.found.values())
-        if found or not call.is_method or call.definition["name"] in _READ_BY_THE_MODEL:
-            note_result(connection, parsed, reply, masked, now)
-        if found:
-            store.threats.add(connection, found)
-            ledger.append(connection, now, entries.quarantined(call, found))
-        if parsed.capability is Capability.READ and not is_error:
-            store.origins.note_read(connection, call.agent, parsed.places)
-        if (keys := vouches(parsed.policy, call.ref)) and not (is_error or found or call.is_method):
-            fields = whole_fields(reply, None if keys is True else keys)
-            fields = fields.difference(*(anything_in(leaf.text) for leaf in parsed.restored))
-            grants.vouch(connection, call.ref, [store.fingerprint(field) for field in fields], now)
-
-    masked = inbound.receive(
-        reply,
-        Source(call.recipient, parsed.places, [field.value for field in parsed.case.fields]),
-        {**entries.about(call), "kind": kind, "outcome": "error" if is_error else "ok"},
-        structure_of_result(call.definition.get("outputSchema")),
-        quarantine if inbound.policy.file.injection_scan else None,
-        note,
-        limit=shortening(inbound.policy, parsed.tool) if call.shortens else None,
-        kept_tokens=call.handed,
-        delivered=call.masks,
-    )
-    return masked, list(quarantine.found.values())
-
-
-def with_changes_told(result: JsonObject, plan: Plan) -> JsonObject:
-    """The agent must not believe that the server got what it did not."""
-    changed = (p for p in plan.fields if p.outcome in (Outcome.WITHHELD, Outcome.MINIMIZED))
-    notes = list(
-        dict.fromkeys(
-            f"the {label_of(p.field.value.type)} in `{p.field.path}` was {p.outcome}" for p in changed
-        )
-    )
-    if not notes:
-        return result
-    return {
-        **result,
-        "content": [*result.get("content", []), {"type": "text", "text": f"Sayso: {'; '.join(notes[:10])}."}],
-    }
+    return bool(parsed.store.sessions.having(connection, parsed.call.agent, Kind.WROTE, [""]))

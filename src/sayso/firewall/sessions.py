@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sayso.store import Transaction
 
 from sayso.errors import InputError
 from sayso.policy.case import HostilePassage, Session
+from sayso.records import PromptEntry, SessionEntry
 from sayso.store import ledger
 from sayso.store.repos.sessions import Kind
 from sayso.store.store import Store
@@ -18,6 +19,8 @@ LONGEST_PROMPT = 100_000
 
 
 class Seen(NamedTuple):
+    """A session, as the owner's list shows it."""
+
     agent: str
     conversation: str
     state: SessionState
@@ -25,8 +28,8 @@ class Seen(NamedTuple):
     last_at: float
 
 
-def session_of(store: Store, connection: Connection, agent: str, conversation: str, now: float) -> Session:
-    """A call with no conversation takes the worst state of the agent's recent ones."""
+def session_of(store: Store, connection: Transaction, agent: str, conversation: str, now: float) -> Session:
+    """Read a session's state. A call with no conversation takes the worst state of the agent's recent ones."""
     # Without a conversation to end, words stop vouching after a day. The door that heard them may
     # know the conversation where the one that carries the call does not.
     notes = store.sessions.bearing_on(connection, agent, conversation, now - RECENT_SECONDS)
@@ -42,7 +45,7 @@ def session_of(store: Store, connection: Connection, agent: str, conversation: s
 
 
 def listed(store: Store, now: float) -> list[Seen]:
-    """The sessions that have seen a result."""
+    """Return the sessions that have seen a result."""
     found = []
     with store.database.read() as connection:
         for agent in store.sessions.agents(connection):
@@ -65,18 +68,16 @@ def hear(store: Store, agent: str, conversation: str, prompt: str, now: float) -
         store.sessions.note(
             connection, (agent, conversation), Kind.PROMPT, [store.sessions.digest(prompt)], now, prompt
         )
-        ledger.append(
-            connection, now, {"kind": "prompt", "agent": agent, "conversation": conversation or None}
-        )
+        ledger.append(connection, now, PromptEntry(agent=agent, conversation=conversation or None))
 
 
 def expose(store: Store, agent: str, conversation: str, now: float) -> None:
-    """For a conversation that starts with what an earlier one read."""
+    """Mark as exposed a conversation that starts with what an earlier one read."""
     with store.database.write() as connection:
         store.sessions.note(connection, (agent, conversation), Kind.EXPOSED, [""], now)
 
 
-def page_of(store: Store, connection: Connection, agent: str, server: str) -> str | None:
+def page_of(store: Store, connection: Transaction, agent: str, server: str) -> str | None:
     digest = store.sessions.digest(server)
     return next(
         (n.text for n in store.sessions.notes(connection, agent, Kind.PAGE) if n.digest == digest), None
@@ -89,18 +90,14 @@ def reset(store: Store, agent: str, conversation: str | None, now: float) -> Non
             raise InputError("That agent has no session. `sayso sessions` shows them.")
         store.sessions.reset(connection, agent, conversation)
         store.threats.reset(connection, agent, conversation)
-        ledger.append(
-            connection,
-            now,
-            {"kind": "session", "event": "reset", "agent": agent, "conversation": conversation},
-        )
+        ledger.append(connection, now, SessionEntry(event="reset", agent=agent, conversation=conversation))
 
 
-def release(store: Store, connection: Connection, passage_ids: Collection[str], now: float) -> int:
+def release(store: Store, connection: Transaction, passage_ids: Collection[str], now: float) -> int:
     """Call passages a false alarm: their source may show them from now on. Returns how many there were."""
     chosen = [passage for passage in store.threats.all(connection) if passage.id in passage_ids]
     for passage in chosen:
         store.threats.release(connection, passage.digest)
-        entry = {"kind": "session", "event": "released", "agent": passage.agent, "tool": passage.tool}
-        ledger.append(connection, now, {**entry, "passage": passage.id})
+        entry = SessionEntry(event="released", agent=passage.agent, tool=passage.tool, passage=passage.id)
+        ledger.append(connection, now, entry)
     return len(chosen)

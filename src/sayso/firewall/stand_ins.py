@@ -9,6 +9,7 @@ from sayso.firewall.parse import ParsedCall
 from sayso.mask.values import Value
 from sayso.policy.plan import Outcome, Plan
 from sayso.policy.settings import StandIns
+from sayso.records import StandInEntry
 from sayso.store import ledger
 from sayso.store.db.database import new_id
 from sayso.store.repos.recipients import StandIn
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def wanted_by(plan: Plan) -> dict[str, str]:
-    """The kind of stand-in that each saved item needs."""
+    """Return the kind of stand-in that each saved item needs."""
     minimized = (p for p in plan.fields if p.outcome is Outcome.MINIMIZED and p.minimized)
     return {
         p.field.value.item or "": p.minimized.stand_in
@@ -42,7 +43,7 @@ def mint(parsed: ParsedCall, wanted: Mapping[str, str], now: float) -> dict[str,
 def revoke(
     store: Store, settings: StandIns, items: Mapping[str, SavedItem], stand_in_id: str, now: float
 ) -> str | None:
-    """Returns what the owner must still do by hand, if anything."""
+    """Revoke a stand-in. Returns what the owner must still do by hand, if anything."""
     with store.database.read() as connection:
         issued = next((i for i in store.stand_ins.all(connection) if i.id == stand_in_id), None)
     if issued is None:
@@ -53,15 +54,15 @@ def revoke(
     by_hand = provider.revoke(issued.reference)
     with store.database.write() as connection:
         store.stand_ins.revoke(connection, issued.id, now)
-        ledger.append(connection, now, {"kind": "stand-in", "event": "revoked", "stand_in": issued.id})
+        ledger.append(connection, now, StandInEntry(event="revoked", stand_in=issued.id))
     return by_hand
 
 
 def _mint_one(parsed: ParsedCall, item: str, kind: str, now: float) -> StandIn:
-    store, case = parsed.view.store, parsed.case
+    store, case = parsed.store, parsed.case
     recipients = case.recipients()
     simulated = all(recipient.simulated for recipient in recipients)
-    provider = _provider(kind, parsed.policy.file.stand_ins, parsed.view.items, simulated=simulated)
+    provider = _provider(kind, parsed.policy.file.stand_ins, parsed.reading.vault.items, simulated=simulated)
     whom = [recipients[0].id, *sorted(addressee.fingerprint for addressee in case.addressees)]
     scope = store.cipher.digest(
         "stand-in", provider.name, repr(getattr(parsed.policy.file.stand_ins, kind)), item, whom
@@ -70,28 +71,14 @@ def _mint_one(parsed: ParsedCall, item: str, kind: str, now: float) -> StandIn:
         live = [issued for issued in store.stand_ins.all(connection, scope) if issued.revoked_at is None]
     if live and kind != "card":
         return live[0]
-    issued = StandIn(
-        new_id("si"),
-        kind,
-        provider.name,
-        recipients[0].id,
-        item,
-        scope,
-        now,
-        *provider.mint(recipients[0].id),
-    )
-    data_type = parsed.view.items[item].type
-    entry = {
-        "kind": "stand-in",
-        "event": "minted",
-        "stand_in": issued.id,
-        "provider": provider.name,
-        "item": item,
-    }
+    recipient = recipients[0].id
+    issued = StandIn(new_id("si"), kind, provider.name, recipient, item, scope, now, *provider.mint(recipient))
+    data_type = parsed.reading.vault.items[item].type
+    entry = StandInEntry(event="minted", stand_in=issued.id, provider=provider.name, item=item, recipient=recipient, call=parsed.call.id)
     with store.database.write() as connection:
         store.stand_ins.add(connection, issued)
         store.vault.remember(connection, [Value(issued.text, data_type, kind_of(data_type))])
-        ledger.append(connection, now, {**entry, "recipient": issued.recipient, "call": parsed.call.id})
+        ledger.append(connection, now, entry)
     return issued
 
 

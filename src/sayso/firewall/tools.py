@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from sqlalchemy import Connection
+from sayso.store import Transaction
 
 from sayso.detect.injection import poison_in, visible
 from sayso.errors import InputError
@@ -16,6 +16,7 @@ from sayso.mask.walk import leaves_of
 from sayso.policy.checks.action import is_hidden
 from sayso.policy.tools import describe
 from sayso.policy.validate import suggestion
+from sayso.records import ListEntry, PinEntry
 from sayso.store import ledger
 from sayso.store.repos.pins import Pin
 from sayso.store.store import Store
@@ -26,6 +27,7 @@ INSTRUCTIONS = "#instructions"
 LONGEST_NAME = 256
 """Twice what MCP advises. PostgreSQL could not index a very long one."""
 
+_WIDENINGS = {"inputSchema": widen_input, "outputSchema": widen_output}
 _FAULTS = {
     "blocked": "the owner has blocked it",
     "changed": "its definition has changed since it was pinned",
@@ -35,14 +37,14 @@ _FAULTS = {
 
 def observe(
     store: Store,
-    connection: Connection,
+    connection: Transaction,
     server: str,
     definitions: Mapping[str, Json],
     now: float,
     *,
     scan: bool = True,
 ) -> tuple[dict[str, Pin], list[Pin]]:
-    """The pins of these definitions, and those of them that are held back for the first time."""
+    """Pin what is new. Returns all their pins, and those that are held back for the first time."""
     pins = {pin.name: pin for pin in store.pins.all(connection, server)}
     news, others = [], None
     for name, definition in definitions.items():
@@ -56,16 +58,14 @@ def observe(
         store.pins.save(connection, pin)
         if pin.state in ("changed", "poisoned"):
             news.append(pin)
-            ledger.append(
-                connection, now, {"kind": "pin", "event": pin.state, "tool": pin.ref, "signals": pin.signals}
-            )
+            ledger.append(connection, now, PinEntry(event=pin.state, tool=pin.ref, signals=pin.signals))
     return {name: pins[name] for name in definitions}, news
 
 
 def fault_of(
-    store: Store, connection: Connection, server: str, definition: Json, now: float, *, scan: bool
+    store: Store, connection: Transaction, server: str, definition: Json, now: float, *, scan: bool
 ) -> str | None:
-    """Why a tool cannot be called; None if it can. Needs a write transaction."""
+    """Say why a tool cannot be called; None if it can. Needs a write transaction."""
     name = definition["name"]
     if len(name) > LONGEST_NAME:
         return f"its name has more than {LONGEST_NAME} characters"
@@ -75,12 +75,12 @@ def fault_of(
 
 
 def known_tools(store: Store, server: str) -> list[JsonObject]:
-    """A server's tools as they were last seen."""
+    """Return a server's tools as they were last seen."""
     with store.database.read() as connection:
         return [pin.seen for pin in store.pins.all(connection, server) if pin.name != INSTRUCTIONS]
 
 
-def find(store: Store, connection: Connection, ref: str) -> Pin:
+def find(store: Store, connection: Transaction, ref: str) -> Pin:
     pins = {pin.ref: pin for pin in store.pins.all(connection)}
     if ref not in pins:
         advice = suggestion(ref, pins) if pins else "`sayso tools list` asks the servers for theirs."
@@ -112,9 +112,7 @@ def settle(store: Store, ref: str, now: float, *, approve: bool, digest: str | N
             store.pins.set_reviewed(connection, ref, None)
         changed = replace(pin, approved=pin.seen, blocked=False) if approve else replace(pin, blocked=True)
         store.pins.save(connection, changed, by_owner=True)
-        ledger.append(
-            connection, now, {"kind": "pin", "event": "approved" if approve else "blocked", "tool": ref}
-        )
+        ledger.append(connection, now, PinEntry(event="approved" if approve else "blocked", tool=ref))
     return pin
 
 
@@ -122,13 +120,11 @@ def switch(store: Store, ref: str, now: float, *, on: bool) -> None:
     """Block a tool, or lift the block. Its definition is approved no more than it was."""
     with store.database.write() as connection:
         store.pins.save(connection, replace(find(store, connection, ref), blocked=not on), by_owner=True)
-        ledger.append(
-            connection, now, {"kind": "pin", "event": "unblocked" if on else "blocked", "tool": ref}
-        )
+        ledger.append(connection, now, PinEntry(event="unblocked" if on else "blocked", tool=ref))
 
 
 def difference(pin: Pin) -> list[str]:
-    """From the pinned definition to the one last seen, with hidden characters spelled out."""
+    """Diff the pinned definition against the one last seen, with hidden characters spelled out."""
 
     def lines(definition: Json) -> list[str]:
         text = (
@@ -147,25 +143,21 @@ def _signals(definition: Json, others: set[str]) -> tuple[str, ...]:
     return tuple(sorted(signals))
 
 
-def _tools_of_others(store: Store, connection: Connection, server: str) -> set[str]:
-    """Only the owner knows the ids of other servers, so a definition has no honest reason to use one."""
+def _tools_of_others(store: Store, connection: Transaction, server: str) -> set[str]:
+    """Name other servers' tools. Only the owner knows those ids, so no honest definition uses one."""
     pairs = [(other, name) for other, name in store.pins.names(connection) if other != server]
     return {f"{other}{joint}{name}" for other, name in pairs for joint in "._"}
 
 
-# What an agent is told about a server: its pinned tools and instructions, masked.
-
-_WIDENINGS = {"inputSchema": widen_input, "outputSchema": widen_output}
-
-
-def tools(
+def listed(
     inbound: Inbound, server: str, definitions: list[JsonObject], alert: Callable[[Pin], None]
 ) -> list[JsonObject]:
+    """Return the definitions that an agent gets: pinned, not hidden, masked, and admitting tokens."""
     policy = inbound.policy
     pinned = pin_tools(inbound, server, definitions, alert)
     shown = [d for d in pinned.values() if not is_hidden(describe(policy, server, d), policy)]
-    entry = {"kind": "list", "agent": inbound.agent, "recipient": server, "tools": [d["name"] for d in shown]}
-    masked = inbound.receive(shown, Source(server), entry, structure_of_listing)
+    entry = ListEntry(agent=inbound.agent, recipient=server, tools=[d["name"] for d in shown])
+    masked = inbound.receive(shown, Source(server), entry, is_structure=structure_of_listing)
     return [
         tool | {key: widen(tool[key]) for key, widen in _WIDENINGS.items() if key in tool} for tool in masked
     ]
@@ -174,7 +166,7 @@ def tools(
 def pin_tools(
     inbound: Inbound, server: str, definitions: list[JsonObject], alert: Callable[[Pin], None]
 ) -> dict[str, Json]:
-    """By name, those that are not held back."""
+    """Pin definitions, and return by name those that are not held back."""
     named = {d["name"]: d for d in definitions if len(d["name"]) <= LONGEST_NAME}
     return _pinned(inbound, server, named, alert)
 
@@ -182,14 +174,14 @@ def pin_tools(
 def instructions(inbound: Inbound, server: str, text: str, alert: Callable[[Pin], None]) -> str | None:
     if not _pinned(inbound, server, {INSTRUCTIONS: text}, alert):
         return None
-    entry = {"kind": "list", "agent": inbound.agent, "recipient": server, "instructions": True}
-    return str(inbound.receive(text, Source(server), entry, lambda _: False))
+    entry = ListEntry(agent=inbound.agent, recipient=server, instructions=True)
+    return str(inbound.receive(text, Source(server), entry))
 
 
 def _pinned(
     inbound: Inbound, server: str, definitions: Mapping[str, Json], alert: Callable[[Pin], None]
 ) -> dict[str, Json]:
-    store, scan = inbound.view.store, inbound.policy.file.injection_scan
+    store, scan = inbound.vault.store, inbound.policy.file.injection_scan
     with store.database.write() as connection:
         pins, news = observe(store, connection, server, definitions, inbound.now, scan=scan)
     for pin in news:

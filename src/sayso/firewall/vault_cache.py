@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
+from sayso.store import Transaction
 
 from sayso.detect import CustomType, Scanner, kind_of
 from sayso.mask.finder import Finder
@@ -19,7 +19,6 @@ from sayso.tokens import saved_token
 
 # Each expiry has every process read the vault again, so values go in batches.
 _EXPIRY_SECONDS = 3600
-_FEW_VALUES = 200
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,8 @@ class VaultView:
             return saved_token(item.key)
         return self.store.vault.token_for(agent, value)
 
-    def resolve(self, connection: Connection, agent: str | None, tokens: Collection[str]) -> dict[str, Value]:
-        """The values behind those of `tokens` that the agent may use; None is the owner."""
+    def resolve(self, connection: Transaction, agent: str | None, tokens: Collection[str]) -> dict[str, Value]:
+        """Return the values behind those of `tokens` that the agent may use; None is the owner."""
         saved = {
             saved_token(item.key): Value(item.value, item.type, kind_of(item.type), item.key)
             for item in self.items.values()
@@ -47,6 +46,8 @@ class VaultView:
 
 
 class VaultCache:
+    """Keeps the saved items and known values in memory, and catches up with the store before each call."""
+
     def __init__(self, store: Store, clock: Callable[[], float]) -> None:
         self._store, self._clock = store, clock
         self._next_expiry = 0.0
@@ -54,18 +55,6 @@ class VaultCache:
         self._version: tuple[str | None, tuple[CustomType, ...]] | None = None
         self._view: VaultView
         self._seen = 0
-
-    @property
-    def is_at_hand(self) -> bool:
-        """Whether `view` has no upkeep to do, and no thread to wait for."""
-        return self._clock() < self._next_expiry and not self._lock.locked()
-
-    def is_far_behind(self, policy: Policy) -> bool:
-        """Whether `view` would have to read the whole vault again, or many values that are new in it."""
-        vault = self._store.vault
-        with self._store.database.read() as connection:
-            version = (vault.version(connection), policy.custom_types)
-            return version != self._version or vault.last_found(connection) > self._seen + _FEW_VALUES
 
     def view(self, policy: Policy) -> VaultView:
         vault, now = self._store.vault, self._clock()
@@ -87,7 +76,7 @@ class VaultCache:
             return self._view
 
     def _keys(self) -> set[str]:
-        """The file's key is a newer one if it was changed while this process ran."""
+        """Return the master keys. The file's is a newer one if it was changed while this process ran."""
         path = self._store.home.key_file
         in_file = master_key.from_file(path).text if path.exists() else ""
         return {self._store.key.text, in_file} - {""}

@@ -75,6 +75,11 @@ class FieldPlan:
     code: Code = Code.RULE_DENIES
     minimized: Minimized | None = None
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the value leaves as it is."""
+        return self.outcome in (Outcome.HOME, Outcome.SHARED)
+
 
 class Reason(NamedTuple):
     about: str

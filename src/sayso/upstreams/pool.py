@@ -7,10 +7,11 @@ from contextlib import suppress
 import anyio
 from anyio.abc import TaskGroup
 
-from sayso.errors import SaysoError
+from sayso.errors import SaysoError, SessionLostError
 from sayso.firewall import Firewall
 from sayso.policy.model import Upstream
 from sayso.store import history
+from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
 from sayso.upstreams.connection import Connection, Front
 
@@ -25,6 +26,8 @@ _LAUNCH_KEYS = {"command", "args", "env", "cwd", "url", "headers", "transport", 
 
 
 class Upstreams:
+    """The connections to the policy's servers, or to `only` one of them."""
+
     def __init__(
         self, firewall: Firewall, tasks: TaskGroup, front: Front, only: str | None, *, inherit_all: bool
     ) -> None:
@@ -84,14 +87,14 @@ class Upstreams:
         self.missed |= self._waited
 
     async def refresh_tools(self) -> None:
-        """A server may change its tools without saying so. One that is busy keeps its last list."""
+        """List every server's tools again, since it may change them unannounced. A busy one keeps its last list."""
         with anyio.move_on_after(_REFRESH_SECONDS):
             async with anyio.create_task_group() as tasks:
                 for connection in self.connections.values():
                     tasks.start_soon(connection.refresh_tools)
 
     async def revive(self, server: str) -> Connection | None:
-        """The server's connection once it has settled. One that had been running need not wait its turn."""
+        """Return a server's connection once it has settled. One that had been running restarts at once."""
         connection = self.connections.get(server)
         if connection is None:
             return None
@@ -103,6 +106,14 @@ class Upstreams:
             with anyio.move_on_after(_FIRST_SECONDS):
                 await connection.settled.wait()
         return connection
+
+    async def request(self, server: str, method: str, params: JsonObject, schema: Json = None) -> JsonObject:
+        """Send a request. A server that has lost its session is connected again, so the caller can repeat it."""
+        try:
+            return await self.connections[server].request(method, params, schema)
+        except SessionLostError:
+            await self.revive(server)
+            raise
 
     def offering(self, capability: str) -> dict[str, Connection]:
         return {server: c for server, c in self.connections.items() if c.is_up and c.offers(capability)}

@@ -33,7 +33,7 @@ _FOR_THE_MODEL = {
 
 
 def call_for(event: Event, agent: str, policy: Policy) -> Call:
-    """Its arguments are those that reach the tool."""
+    """Build the call for an event, with the arguments that reach the tool."""
     if event.server is None:
         server = (
             CHAT
@@ -67,7 +67,7 @@ def call_for(event: Event, agent: str, policy: Policy) -> Call:
 
 
 def unjudged(event: Event) -> JsonObject:
-    """The arguments that stay as the model wrote them."""
+    """Return the arguments that stay as the model wrote them."""
     if event.server is not None:
         return {}
     is_chat = event.tool in _CHAT_TOOLS
@@ -78,7 +78,7 @@ def passes_the_proxy(firewall: Firewall, client: str, agent: str, event: Event) 
     if event.server is None:
         return False
     name = f"{event.server}.{event.tool}" if event.server else event.tool
-    if handoff.covered(firewall.store, agent, [name], firewall.clock()):
+    if firewall.handoff(agent).is_claimed(name):
         return True
     # The client's name for a server need not be the policy's, as with `sayso run -- COMMAND`.
     entries = [entry for entry in _entries(client, event.cwd) if _plain(entry.name) == _plain(event.server)]

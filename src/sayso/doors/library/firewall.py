@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar, cast
 from pydantic import ValidationError
 
 from sayso import firewall as core
-from sayso.adapters.policy_file import PolicySource
+from sayso.app import open_app
 from sayso.doors.library.functions import Function, GuardedFunction, as_json, handed, name_of
 from sayso.doors.library.runner import Ask, Result, Runner
 from sayso.errors import InputError
@@ -51,11 +51,10 @@ class Firewall:
     ) -> None:
         if not re.fullmatch(NAME, agent):
             raise InputError("An agent's name has up to 64 letters, digits, dots, dashes and underscores.")
-        place = Home.locate(home)
-        policies = PolicySource(Path(config or place.policy), required=config is not None)
+        app = open_app(None if config is None else Path(config), home=Home.locate(home))
         self.agent = agent
         self._conversation = ContextVar("conversation", default="")
-        self._runner = Runner(core.Firewall(Store(place), policies), agent, ask)
+        self._runner = Runner(app, agent, ask)
         # A guarded function keeps the firewall alive, so this runs at exit at the latest.
         self._close = weakref.finalize(self, self._runner.close)
 

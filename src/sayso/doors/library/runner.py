@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, TypeVar
 import anyio
 from anyio.from_thread import start_blocking_portal
 
+from sayso.app import App
+from sayso.records import RevealEntry
 from sayso.errors import InputError, SaysoError
 from sayso.firewall import Attempt, Firewall, Waiting, handoff
 from sayso.firewall.call import Prompt
@@ -19,8 +21,6 @@ from sayso.threads import in_thread
 
 if TYPE_CHECKING:
     from sayso.doors.router import Router
-
-# What a program gets back from the firewall.
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,11 @@ class Result:
         texts = [block["text"] for block in result.get("content", ()) if block.get("type") == "text"]
         return cls(
             ok=attempt.ok,
-            verdict=entry.get("verdict", "blocked"),
+            verdict=entry.verdict,
             code=refusal and refusal.code.value,
             text=str(result.get("message", "")) if attempt.failed else "\n".join(texts),
             data=attempt.data,
-            fields=entry.get("fields", []),
+            fields=[each.as_json() for each in entry.fields],
         )
 
 
@@ -84,27 +84,28 @@ class ToolError(SaysoError):
     """Stands for an exception of a guarded function whose text held a private value."""
 
 
-# Runs the firewall on a thread of its own, so that callers need no event loop and may have any number.
-
 T = TypeVar("T")
 Said = str | bool | None
 Ask = Callable[[Question], Said | Awaitable[Said]]
 
 
 class Runner(ExitStack):
-    def __init__(self, firewall: Firewall, agent: str, ask: Ask | None) -> None:
+    """Owns the firewall's thread and event loop, and closes the app with them."""
+
+    def __init__(self, app: App, agent: str, ask: Ask | None) -> None:
         super().__init__()
-        self.firewall, self._agent, self._ask = firewall, agent, ask
+        self.firewall, self._agent, self._ask = app.firewall, agent, ask
+        self._handoff = app.firewall.handoff(agent)
         self._lock, self._names = threading.Lock(), set[str]()
         self._router: Router | None = None
-        self.callback(firewall.store.close)
+        self.callback(app.close)
         self._portal = self.enter_context(start_blocking_portal())
-        self.callback(self._portal.start_task_soon(self._keep_covered).cancel)
+        self.callback(self._portal.start_task_soon(self._handoff.keep_claim).cancel)
         self._is_open = True
         self.callback(setattr, self, "_is_open", False)
 
     def router(self) -> "Router":
-        """Opened on first use, since a program that only guards functions needs no MCP."""
+        """Return the router. It opens on first use, since a program that only guards functions needs no MCP."""
         from sayso.doors.router import open_router
 
         self._check_open()
@@ -117,7 +118,7 @@ class Runner(ExitStack):
     def cover(self, *names: str) -> None:
         """Tell the model door that these tools are judged here."""
         self._names.update(names)
-        handoff.cover(self.firewall.store, self._agent, self.firewall.clock(), bare=names)
+        self._handoff.claim(bare=self._names)
 
     def run(self, work: Callable[[Waiting], Awaitable[T]]) -> T:
         future = self._portal.start_task_soon(work, self._door(None))
@@ -154,14 +155,8 @@ class Runner(ExitStack):
         details = prompt.details
         answers = [answer for answer in prompt.answers if answer in set(Answer)]
         shown = ([*details.addressees], [field.as_json() for field in details.fields], [*details.questions])
-        self.firewall.record({"kind": "reveal", "request": prompt.id})
+        self.firewall.record(RevealEntry(request=prompt.id))
         return Question(prompt.id, details.tool, prompt.text, *shown, answers)
-
-    async def _keep_covered(self) -> None:
-        while True:
-            await anyio.sleep(handoff.LASTS_SECONDS / 24)
-            with suppress(SaysoError):
-                await in_thread(self.cover, *self._names)
 
 
 def _answer(said: object) -> Answer | None:

@@ -24,8 +24,6 @@ from sayso.upstreams.client import ClientFacts
 from sayso.upstreams.connection import Connection, Front
 from sayso.upstreams.pool import Upstreams
 
-# The clients that want to hear of changes.
-
 LISTS = ("tools", "prompts", "resources")
 _SEND_SECONDS = 5
 
@@ -56,6 +54,8 @@ class Subscriber:
 
 
 class Subscribers(list[Subscriber]):
+    """The clients that want to hear of changes."""
+
     def linked(self) -> Iterator[Subscriber]:
         """Those that can be sent anything at any time, the newest first."""
         return (listener for listener in self[::-1] if not listener.peer.modern)
@@ -77,8 +77,6 @@ class Subscribers(list[Subscriber]):
                 known_as = listener.resources.get((server, uri), masked["uri"])
                 await listener.tell("notifications/resources/updated", {**masked, "uri": known_as})
 
-
-# Tokens inside resource URIs.
 
 _AUTHORITY = re.compile(r"(?<=://)[^/?#]*")
 _ENCODED = re.compile(r"(?i)%3Cvg(?::|%3A)\w+(?::|%3A)\w+%3E|%7B%7Bvault(?::|%3A)[\w.-]+%7D%7D")
@@ -107,8 +105,6 @@ def _encode(authority: re.Match[str]) -> str:
     return TOKEN.sub(lambda token: quote(token[0], safe=""), authority[0])
 
 
-# Carries messages between one agent's clients and its upstreams. Each passes the firewall.
-
 _MOST_ROUNDS = 32
 _OWN_META = "io.modelcontextprotocol/"
 _ENVELOPE = ("resultType", "ttlMs", "cacheScope")
@@ -116,6 +112,8 @@ _LIST_CHANGED = re.compile(r"notifications/(tools|prompts|resources)/list_change
 
 
 class Hub(Front):
+    """Carries messages between one agent's clients and its upstreams, each through the firewall."""
+
     def __init__(
         self,
         firewall: Firewall,
@@ -140,12 +138,7 @@ class Hub(Front):
 
         async def send(arguments: JsonObject) -> JsonObject:
             params = params_for(arguments)
-            params = await self._extras(exchange.peer, params) | params
-            try:
-                return await self._converse(exchange, call, method, params)
-            except SessionLostError:  # the server did not read it, so it had no effect
-                await self.upstreams.revive(call.server)
-                return await self._converse(exchange, call, method, params)
+            return await self._converse(exchange, call, method, await self._extras(exchange.peer, params) | params)
 
         return dict(parseable(await self.firewall.call(call, send, waiting_on(exchange.peer))))
 
@@ -220,8 +213,6 @@ class Hub(Front):
 
     async def _converse(self, exchange: Exchange, call: Call, method: str, params: JsonObject) -> JsonObject:
         connection, peer, number = self.upstreams.connections[call.server], exchange.peer, next(self._numbers)
-        if not call.is_method and connection.tools.get(call.definition["name"]) != call.definition:
-            raise UpstreamError(f"`{call.server}` changed the tool while the call waited, so it was not sent")
         meta = dict(params.get("_meta", {}))
         if "progressToken" in peer.meta:
             meta["progressToken"] = number
@@ -240,7 +231,7 @@ class Hub(Front):
         try:
             for _ in range(_MOST_ROUNDS):
                 sent = {**params, **given, "_meta": meta}
-                result = await connection.request(method, sent, call.definition.get("inputSchema"))
+                result = await self.upstreams.request(call.server, method, sent, call.definition.get("inputSchema"))
                 if result.get("resultType", "complete") == "complete":
                     return _without_envelope(result)
                 if result["resultType"] != "input_required":
@@ -265,7 +256,7 @@ class Hub(Front):
                 raise MCPError(METHOD_NOT_FOUND, "Method not found")
             shown = key if await self._is_plain(key) else f"request-{n}"
             # The request is the resource that its values came from, so they may go home in the response.
-            about = {"request": self.firewall.store.cipher.digest("request", json.dumps(params))}
+            about = {"request": self.firewall.digest("request", json.dumps(params))}
             masked[shown] = {"method": method, "params": await self.mask(server, method, params, about)}
             asked[shown] = (key, method, about)
         try:

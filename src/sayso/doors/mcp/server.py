@@ -88,13 +88,13 @@ class Service:
 
     async def watch(self) -> None:
         """Keep the upstreams running, and tell the clients when the owner has changed their tools."""
-        version = None
+        version, firewall = None, self.hub.firewall
+        self.hub.tasks.start_soon(self.tools.handoff.keep_claim)
         while True:
             await self.hub.upstreams.tend()
             with suppress(SaysoError):
-                before, version = version, await in_thread(self.tools.version)
-                await in_thread(self.tools.renew_cover)
-                await in_thread(approvals.tidy, self.hub.firewall.store, self.hub.firewall.clock())
+                before, version = version, await in_thread(firewall.tools_version)
+                await in_thread(firewall.close_overdue_requests)
                 if before not in (None, version):
                     await self.hub.listeners.list_changed("tools")
             await anyio.sleep(_WATCH_SECONDS)

@@ -11,12 +11,12 @@ from sayso import diet
 from sayso.adapters import embeddings
 from sayso.doors.mcp.client import Exchange
 from sayso.doors.mcp.hub import Hub
-from sayso.doors.router import prefix, wire_name
+from sayso.doors.router import Router
 from sayso.errors import InputError
-from sayso.firewall import Call, handoff
-from sayso.firewall.tools import known_tools
+from sayso.firewall import Attempt
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.settings import Diet
+from sayso.records import DietEntry
 from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
 
@@ -38,12 +38,15 @@ class _Catalogue(NamedTuple):
 
 
 class Tools:
+    """Answers `tools/list` and `tools/call` for one agent."""
+
     def __init__(self, hub: Hub, on_result: Callable[[str, JsonObject], None]) -> None:
         self._on_result = on_result
         self._hub, self._firewall, self._upstreams = hub, hub.firewall, hub.upstreams
         self._catalogue = _Catalogue(None, {}, 0)
         self._index: tuple[_Catalogue, diet.Index] | None = None
-        self._covered_at = 0.0
+        self._router = Router(hub.firewall, hub.upstreams, hub.only)
+        self.handoff = hub.firewall.handoff(hub.agent)
 
     async def listing(self, exchange: Exchange) -> JsonObject:
         await self._upstreams.settle()
@@ -63,7 +66,7 @@ class Tools:
         if name == diet.EXPAND and isinstance(tail, str) and str(page or 1).isdecimal():
             return await in_thread(self._firewall.expand, self._hub.agent, tail, int(page or 1))
         if not isinstance(name, str) or not isinstance(arguments, dict) or name in _FIXED:
-            return await self._refuse(None, Code.BAD_INPUT, _USAGE)
+            return (await self._firewall.refuse(self._hub.agent, None, Refusal(Code.BAD_INPUT, _USAGE))).result
         result = await self._call(exchange, name, arguments)
         if not exchange.peer.modern and not isinstance(result.get("structuredContent", {}), dict):
             text = json.dumps(result.pop("structuredContent"), ensure_ascii=False)
@@ -71,46 +74,18 @@ class Tools:
         return result
 
     def input_schema(self, name: str) -> Json:
-        for server, connection in self._upstreams.connections.items():
-            if definition := self._named(server, connection.tools, name):
-                return definition.get("inputSchema")
-        return None
-
-    def version(self) -> object:
-        """Changes when the list would, other than by a server's own doing."""
-        store = self._firewall.store
-        with store.database.read() as connection:
-            return self._firewall.policy, store.pins.version(connection)
+        found = (self._upstreams.connections[server].tools[tool] for server, tool in self._router.listed_as(name))
+        return next(found, {}).get("inputSchema")
 
     async def _call(self, exchange: Exchange, name: str, arguments: JsonObject) -> JsonObject:
-        hub = self._hub
-        self._upstreams.follow_policy()
-        refusal: tuple[str | None, Code, str] = (
-            None,
-            Code.TOOL_UNKNOWN,
-            "no server lists a tool of that name",
+        call = await self._router.route(self._hub.agent, name, arguments, exchange.peer.conversation)
+        if isinstance(call, Attempt):
+            return call.result
+        result = await self._hub.forward(
+            exchange, call, "tools/call", lambda cleared: {"name": call.definition["name"], "arguments": cleared}
         )
-        for server in [s for s in self._upstreams.connections if hub.only or name.startswith(prefix(s))]:
-            if (connection := await self._upstreams.revive(server)) is None:
-                continue
-            if not connection.is_up:
-                refusal = (server, Code.UPSTREAM_UNAVAILABLE, str(self._upstreams.trouble(server)))
-                continue
-            if connection.tools_are_stale:
-                await connection.refresh_tools()
-            if definition := self._named(server, connection.tools, name):
-                break
-        else:
-            return await self._refuse(*refusal)
-        call = Call(hub.agent, server, definition, arguments, exchange.peer.conversation)
-        result = await hub.forward(
-            exchange, call, "tools/call", lambda cleared: {"name": definition["name"], "arguments": cleared}
-        )
-        self._on_result(server, result)
+        self._on_result(call.server, result)
         return result
-
-    async def _refuse(self, server: str | None, code: Code, cause: str) -> JsonObject:
-        return (await self._firewall.refuse(self._hub.agent, server, Refusal(code, cause))).result
 
     async def _search(self, query: str) -> JsonObject:
         await self._upstreams.settle()
@@ -126,7 +101,8 @@ class Tools:
         found = diet.fitting(self._index[1].search(query, settings.top_k))
         text = diet.matches_text(found)
         names = [tool["name"] for tool in found]
-        self._record("search", tools=names, tokens_saved=-diet.model_tokens(text))
+        spent = diet.model_tokens(text)
+        self._firewall.record(DietEntry(event="search", agent=self._hub.agent, tools=names, tokens_saved=-spent))
         return text
 
     def _listing(self) -> list[JsonObject]:
@@ -141,7 +117,8 @@ class Tools:
         elif policy.compaction.max_string_chars or any(entry.max_string_chars for entry in policy.tools):
             tools.append(_FIXED[diet.EXPAND])
         if (saved := catalogue.whole_size - diet.model_tokens(tools)) > 0 or searches:
-            self._record("list", mode="search" if searches else "full", tokens_saved=saved)
+            mode = "search" if searches else "full"
+            self._firewall.record(DietEntry(event="list", agent=self._hub.agent, mode=mode, tokens_saved=saved))
         return tools
 
     def _searches(self, settings: Diet, tools: list[JsonObject]) -> bool:
@@ -153,47 +130,26 @@ class Tools:
         return len(tools) > _MOST_TOOLS or diet.model_tokens(tools) > _MOST_TOKENS
 
     def _sources(self) -> object:
-        return self.version(), {server: c.tools for server, c in self._upstreams.connections.items()}
+        return self._firewall.tools_version(), {server: c.tools for server, c in self._upstreams.connections.items()}
 
     def _gather(self) -> _Catalogue:
         version, tools = self._sources(), {}
         for server, connection in [*self._upstreams.connections.items()]:
             definitions = [*connection.tools.values()]
-            if (
-                not definitions and not connection.settled.is_set()
-            ):  # a slow starter is listed as it was pinned
-                definitions = known_tools(self._firewall.store, server)
+            # A slow starter is listed as it was pinned.
+            if not definitions and not connection.settled.is_set():
+                definitions = self._firewall.known_tools(server)
             for tool in self._firewall.list_tools(self._hub.agent, server, definitions):
                 # Results that come by polling would pass outside a call, so tasks are not offered.
                 offered = {key: value for key, value in tool.items() if key != "execution"}
-                if (name := self._wire_name(server, tool["name"])) not in _FIXED:
+                if (name := self._router.listed_name(server, tool["name"])) not in _FIXED:
                     tools[f"{server}.{tool['name']}"] = {**offered, "name": name}
-        self._cover(tools)
+        names = [tool["name"] for tool in tools.values()]
+        bare, qualified = (names, [*tools]) if self._hub.only else ([], names)
+        self.handoff.claim(bare=bare, qualified=[*qualified, *_FIXED])
         pruned = {ref: diet.prune(tool) for ref, tool in tools.items()}
         self._catalogue = _Catalogue(version, pruned, diet.model_tokens([*tools.values()]))
         return self._catalogue
-
-    def _cover(self, tools: dict[str, JsonObject]) -> None:
-        names = [tool["name"] for tool in tools.values()]
-        bare, qualified = (names, [*tools]) if self._hub.only else ([], names)
-        store, now = self._firewall.store, self._firewall.clock()
-        handoff.cover(store, self._hub.agent, now, bare=bare, qualified=[*qualified, *_FIXED])
-        self._covered_at = now
-
-    def renew_cover(self) -> None:
-        if self._catalogue.tools and self._firewall.clock() > self._covered_at + handoff.LASTS_SECONDS / 24:
-            self._cover(self._catalogue.tools)
-
-    def _record(self, event: str, **facts: Json) -> None:
-        self._firewall.record({"kind": "diet", "event": event, "agent": self._hub.agent, **facts})
-
-    def _named(self, server: str, tools: dict[str, JsonObject], name: str) -> JsonObject | None:
-        plain = name if self._hub.only else name.removeprefix(prefix(server))
-        likely = [plain] if plain in tools else tools
-        return next((tools[tool] for tool in likely if self._wire_name(server, tool) == name), None)
-
-    def _wire_name(self, server: str, tool: str) -> str:
-        return tool if self._hub.only else wire_name(server, tool, self._upstreams.connections)
 
 
 def _field(arguments: Json, key: str) -> Json:

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 
 from sayso.doors.hooks.calls import call_for
 from sayso.doors.hooks.events import Event, Stage
-from sayso.doors.model.memory import Memory, typed_in
+from sayso.firewall.transcript import Transcript
 from sayso.doors.model.request import Parts, ToolCall, ToolResult, Voice, definitions_in
 from sayso.errors import InputError
 from sayso.firewall import Attempt, Call, Firewall, Waiting, handoff, prompts
@@ -23,12 +23,12 @@ from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
 from sayso.tokens import ID_LENGTH
 
-# Texts that have been through the firewall, up to a size. Losing one only costs a second pass.
-
 _MOST_CHARACTERS = 64 << 20
 
 
 class Recent:
+    """Texts that have been through the firewall, up to a size. Losing one only costs a second pass."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._texts = LRUCache[str, list[str]](_MOST_CHARACTERS, _size)
@@ -47,8 +47,6 @@ class Recent:
 def _size(texts: list[str]) -> int:
     return 200 + sum(map(len, texts))
 
-
-# Restores tokens in an answer's text for the person who reads it, however the text is cut into chunks.
 
 _TOKEN = re.compile(rf"<vg:[A-Z_]{{2,32}}:[0-9A-Z]{{{ID_LENGTH}}}>")
 _BEGUN = re.compile(r"<(?:v(?:g(?::[A-Z_]{0,32}(?::[0-9A-Z]{0,12})?)?)?)?\Z")
@@ -69,7 +67,10 @@ _URL = re.compile(
 
 
 class Revealer:
-    """For one text. `value_of` gives what a token may be shown as, or None."""
+    """Restores the tokens in one text for the person who reads it, however it is cut into chunks.
+
+    `value_of` gives what a token may be shown as, or None.
+    """
 
     def __init__(self, value_of: Callable[[str], Awaitable[str | None]], *, as_json: bool = False) -> None:
         self._value_of, self._as_json = value_of, as_json
@@ -112,8 +113,6 @@ def _ends_of(url: str) -> str:
     return url if len(url) < 200 else url[:100] + url[-100:]
 
 
-# One request and its answer, as the firewall sees them. No dialect is known here.
-
 CLIENT = "client"
 """The server of the tools that the client runs itself, as the policy names it."""
 _JSON_FORMAT = re.compile(r"'type': 'json_(schema|object)'")
@@ -121,6 +120,8 @@ _JSON_FORMAT = re.compile(r"'type': 'json_(schema|object)'")
 
 @dataclass
 class Turn:
+    """One request to a model, and its answer."""
+
     firewall: Firewall
     agent: str
     conversation: str
@@ -136,8 +137,8 @@ class Turn:
     _values: dict[str, str | None] = field(default_factory=dict, repr=False)
 
     @cached_property
-    def memory(self) -> Memory:
-        return Memory(self.firewall, self.agent)
+    def transcript(self) -> Transcript:
+        return self.firewall.transcript(self.agent)
 
     @cached_property
     def reveals(self) -> bool:
@@ -192,7 +193,7 @@ class Turn:
     async def end(self) -> None:
         """Before the client learns that the answer is whole."""
         said, self.said = self.said, []
-        await in_thread(self.memory.keep_lines, said)
+        await in_thread(self.transcript.keep_lines, said)
 
     async def _value_of(self, token: str) -> str | None:
         if token not in self._values:
@@ -202,8 +203,7 @@ class Turn:
         return self._values[token]
 
     def _is_covered(self, name: str) -> bool:
-        store, now = self.firewall.store, self.firewall.clock()
-        return bool(handoff.covered(store, self.agent, [name], now, self.conversation))
+        return self.firewall.handoff(self.agent).is_claimed(name, self.conversation)
 
     def _call(self, name: str, arguments: JsonObject) -> Call:
         if self.is_claude_code:  # its tools are the same ones that its hooks would see
@@ -223,38 +223,37 @@ class Turn:
         )
 
     def _keep(self, asked: ToolCall, note: JsonObject) -> None:
-        self.memory.keep([self.memory.key(asked.id), self._key_of(asked)], note)
+        self.transcript.keep_call([self.transcript.key(asked.id), self._key_of(asked)], note)
         with suppress(InputError):
-            self.memory.keep_lines(leaf.text for leaf in leaves_of(asked.arguments()))
+            self.transcript.keep_lines(leaf.text for leaf in leaves_of(asked.arguments()))
 
     def _key_of(self, asked: ToolCall) -> str:
         """Providers reuse ids, and clients respell JSON."""
         try:
-            return self.memory.key(asked.id, asked.name, asked.arguments())
+            return self.transcript.key(asked.id, asked.name, asked.arguments())
         except InputError:
-            return self.memory.key(asked.id, asked.name, asked.written)
+            return self.transcript.key(asked.id, asked.name, asked.written)
 
     def _hear(self, texts: list[str]) -> None:
         for text in texts:
-            key = self.memory.key("heard", self.agent, self.conversation, text)
+            key = self.transcript.key("heard", self.agent, self.conversation, text)
             # The latest words are heard again, since the owner may have reset the session.
             if self.done.get(key) is None or text is texts[-1]:
-                if (words := self.memory.without_lines(typed_in(text))).strip():
-                    self.firewall.hear(words, agent=self.agent, conversation=self.conversation)
+                self.transcript.hear_user_turn(text, self.conversation)
                 self.done.keep(key, [])
 
     def _take_results(self, parts: Parts) -> None:
         """Put calls back as the model wrote them, and take in the results that no door has seen."""
         keys = {id(call): self._key_of(call) for call in parts.calls}
-        orphans = {r.call_id: self.memory.key(r.call_id) for r in parts.results if r.call is None}
-        notes = self.memory.recall([*keys.values(), *orphans.values()])
+        orphans = {r.call_id: self.transcript.key(r.call_id) for r in parts.results if r.call is None}
+        notes = self.transcript.calls([*keys.values(), *orphans.values()])
         for call in parts.calls:
             if note := notes.get(keys[id(call)]):
                 call.holder[call.key] = note["written"]
         for result in parts.results:
             note = notes.get(keys[id(result.call)] if result.call else orphans[result.call_id])
             texts = [slot.take() for slot in result.slots]
-            key = self.memory.key("result", self.agent, self.conversation, result.call_id, texts)
+            key = self.transcript.key("result", self.agent, self.conversation, result.call_id, texts)
             if (masked := self.done.get(key)) is None:
                 masked = self.done.keep(key, self._receive(result, note, texts))
             for slot, text in zip(result.slots, masked, strict=False):
@@ -275,10 +274,7 @@ class Turn:
             arguments = asked.arguments() if asked else {}
         call = self._call(asked.name if asked else "unknown", arguments)
         call = replace(call, id=note["call"]) if note else call
-        content = [{"type": "text", "text": text} for text in texts]
-        return [
-            block["text"] for block in self.firewall.receive(call, {"content": content}, "result")["content"]
-        ]
+        return self.firewall.receive_texts(call, texts)
 
 
 def _told(asked: ToolCall, refused: Attempt) -> str:
