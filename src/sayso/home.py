@@ -1,6 +1,7 @@
 """Sayso's home folder, which only its owner may read."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,10 +17,32 @@ SERVER_VARIABLE = "SAYSO_DATABASE_URL"
 
 
 @dataclass(frozen=True)
+class _File:
+    """An attribute of `Home` that gives the path of one of its files."""
+
+    name: str
+
+    def __get__(self, home: "Home", _: type) -> Path:
+        return home.path / self.name
+
+
+@dataclass(frozen=True)
 class Home:
+    """The paths of Sayso's own files, and where its store is."""
+
     path: Path
     server: str | None = field(default=None, repr=False)
     """The URL of the store, if that is on PostgreSQL. It may hold a password. Throw-away homes have none."""
+
+    policy = _File("policy.yaml")
+    learned = _File("policy.learned.yaml")
+    database = _File("sayso.db")
+    key_file = _File("master.key")
+    serving = _File("serve.json")
+    server_checkpoint = _File("checkpoint.server.json")  # also marks a home whose store is on PostgreSQL
+    next_checkpoint = _File("checkpoint.next.json")  # of a backup that is being restored
+    summoned = _File("summoned")  # holds the address of a dashboard that `sayso run` has started
+    demo_mark = _File("demo")  # marks a demo's home, which never uses the owner's database
 
     @classmethod
     def locate(cls, named: str | os.PathLike[str] | None = None) -> "Home":
@@ -37,48 +60,8 @@ class Home:
         return f"the database in {SERVER_VARIABLE}" if self.server else str(self.database)
 
     @property
-    def policy(self) -> Path:
-        return self.path / "policy.yaml"
-
-    @property
-    def learned(self) -> Path:
-        return self.path / "policy.learned.yaml"
-
-    @property
-    def database(self) -> Path:
-        return self.path / "sayso.db"
-
-    @property
     def checkpoint(self) -> Path:
         return self.server_checkpoint if self.server else self.path / "checkpoint.json"
-
-    @property
-    def server_checkpoint(self) -> Path:
-        """It also marks a home whose store is on a server."""
-        return self.path / "checkpoint.server.json"
-
-    @property
-    def next_checkpoint(self) -> Path:
-        """That of a restore which is under way."""
-        return self.path / "checkpoint.next.json"
-
-    @property
-    def key_file(self) -> Path:
-        return self.path / "master.key"
-
-    @property
-    def serving(self) -> Path:
-        return self.path / "serve.json"
-
-    @property
-    def summoned(self) -> Path:
-        """Holds the address of a dashboard that `sayso run` has started."""
-        return self.path / "summoned"
-
-    @property
-    def demo_mark(self) -> Path:
-        """A home with this file holds the fictional person, and never uses the owner's database."""
-        return self.path / "demo"
 
     def owns(self, path: Path) -> bool:
         """Whether writing to `path` would replace one of Sayso's own files."""
@@ -110,8 +93,8 @@ def write_private(path: Path, text: str) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A private file that takes the place of `path` once it is whole."""
+def replacing(path: Path, *, keep_mode: bool = False) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` once it is whole. It is private, unless `keep_mode`."""
     path = path.resolve()
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
@@ -119,6 +102,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if keep_mode and path.exists():
+            shutil.copymode(path, name)
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)

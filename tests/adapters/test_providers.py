@@ -9,11 +9,11 @@ from stdnum import luhn
 from sayso.adapters.providers import (
     CatchAll,
     ForwardingPhone,
+    Minted,
     PrivacyCards,
     ProviderError,
     SimpleLogin,
     Simulated,
-    StandIn,
 )
 from sayso.errors import InputError
 from tests.fake_providers import (
@@ -50,8 +50,8 @@ def cards(bank: FakePrivacy) -> PrivacyCards:
 
 
 def test_printing_a_stand_in_shows_nothing_of_it() -> None:
-    card = StandIn("4111111111111111", "token", {"cvv": "776"})
-    assert repr(card) == f"{card}" == "StandIn(...)"
+    card = Minted("4111111111111111", "token", {"cvv": "776"})
+    assert repr(card) == f"{card}" == "Minted(...)"
 
 
 def test_a_catch_all_address_names_the_recipient_and_is_new_each_time() -> None:

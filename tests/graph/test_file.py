@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from sayso.adapters.graph_file import load_graphs
+from sayso.adapters.jsonc import places_in, with_value, without_item
 from sayso.errors import InputError
 from sayso.graph.edits import starter
 from sayso.policy.graph.model import json_schema
-from sayso.policy.graph.text import places_in, with_value, without_item
 
 COMMENTED = {
     "$schema": "graph.schema.json",

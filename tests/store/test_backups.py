@@ -9,7 +9,7 @@ from sayso.home import Home
 from sayso.owner.reports.exports import verify
 from sayso.store.keys import master_key
 from sayso.store.maintenance import backups, rotation
-from sayso.store.maintenance.backups import Taken
+from sayso.store.maintenance.backups import ExclusiveFile
 from sayso.store.store import Store
 from tests.store.tampering import reopen, stop_at, tamper
 
@@ -98,7 +98,7 @@ def test_restoring_does_not_make_a_broken_ledger_whole(bench, archive):
 @pytest.mark.parametrize(("after", "expected"), [(False, ["early", "late"]), (True, ["early"])])
 def test_an_interrupted_restore_leaves_one_whole_store(bench, archive, monkeypatch, after, expected):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        stop_at(patch, Taken, "copy_from", after=after)
+        stop_at(patch, ExclusiveFile, "copy_from", after=after)
         restore(bench.home, archive)
     assert verify(bench.home)["ok"] and items(bench.home) == expected
     restore(bench.home, archive)
@@ -123,7 +123,7 @@ def test_after_a_rotation_tokens_work_the_old_key_does_not_and_old_backups_still
 
 
 @pytest.mark.parametrize("after", [False, True])
-@pytest.mark.parametrize("step", [(master_key, "wrap"), (master_key, "keep"), (master_key, "promote")])
+@pytest.mark.parametrize("step", [(master_key, "wrap"), (master_key, "keep"), (rotation, "finish_rotation")])
 def test_wherever_a_rotation_stops_the_kept_key_opens_the_store(bench, archive, monkeypatch, step, after):
     old = bench.store.key
     with (

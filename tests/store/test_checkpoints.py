@@ -8,6 +8,7 @@ import pytest
 
 from sayso.errors import StoreError
 from sayso.owner.reports.exports import verify
+from sayso.records import PromptEntry
 from sayso.store import ledger
 from sayso.store.keys import master_key
 from sayso.store.keys.cipher import Cipher
@@ -20,15 +21,17 @@ from tests.store.tampering import copy_of, cut, drop_checkpoint, reopen, rewrite
 ON_SQLITE = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
 WRITER = """
 import itertools, sys
-from sayso.store import ledger, signer
-from sayso.store.home import Home
+from sayso.home import Home
+from sayso.records import PromptEntry
+from sayso.store import ledger
+from sayso.store.ledger import signer
 from sayso.store.store import Store
 
 signer.DELAY_SECONDS = 0.005
 store = Store(Home.locate())
 for count in itertools.count(1):
     with store.database.write() as connection:
-        ledger.append(connection, 0, {"kind": "prompt"})
+        ledger.append(connection, 0, PromptEntry())
     if count == 40:
         print(flush=True)
         if "leave" in sys.argv:
@@ -198,9 +201,9 @@ def test_entries_are_signed_while_the_store_stays_open(bench, monkeypatch):
 
 def test_what_is_rolled_back_is_not_signed(bench):
     with bench.store.database.rehearse() as connection:
-        ledger.append(connection, bench.now, {"kind": "prompt"})
+        ledger.append(connection, bench.now, PromptEntry())
     with pytest.raises(ZeroDivisionError), bench.store.database.write() as connection:
-        ledger.append(connection, bench.now, {"kind": "prompt"})
+        ledger.append(connection, bench.now, PromptEntry())
         raise ZeroDivisionError
     with bench.store.database.write():
         pass

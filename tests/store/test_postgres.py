@@ -16,6 +16,7 @@ from sayso.home import Home
 from sayso.owner.reports import index
 from sayso.owner.reports.exports import verify
 from sayso.owner.reports.index import Filter
+from sayso.records import PromptEntry
 from sayso.store import ledger
 from sayso.store.db.database import get_setting, set_setting
 from sayso.store.keys import master_key
@@ -106,7 +107,7 @@ def test_replicas_that_start_at_once_make_one_store_and_one_chain_whatever_the_d
         with closing(Store(Home(tmp_path / name, url), key)) as store:
             for _ in range(25):
                 with store.database.write() as connection:
-                    ledger.append(connection, 0, {"kind": "prompt"})
+                    ledger.append(connection, 0, PromptEntry())
                     assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
         return store.home
 

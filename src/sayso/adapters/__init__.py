@@ -1,1 +1,1 @@
-"""The outside world: upstream servers and policy files."""
+"""The outside world: policy and graph files, notifications, mail, stand-in providers and embeddings."""

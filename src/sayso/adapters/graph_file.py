@@ -9,11 +9,11 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from sayso.adapters.jsonc import places_in
 from sayso.errors import InputError
 from sayso.mask.walk import Path as KeyPath
 from sayso.policy.graph import ConsentGraph, Graphs, HandOff
 from sayso.policy.graph.model import is_comment
-from sayso.policy.graph.text import places_in, position
 from sayso.policy.graph.tiers import Chain, is_too_deep
 from sayso.policy.validate import suggestion
 from sayso.terms import JsonObject
@@ -41,6 +41,8 @@ class GraphSyntaxError(GraphError, json.JSONDecodeError):
 
 @dataclass(frozen=True)
 class GraphFile:
+    """A valid graph, with the text and the JSON that it was read from."""
+
     path: Path
     text: str
     data: JsonObject
@@ -51,7 +53,7 @@ def read_graph(path: Path) -> GraphFile:
     """One graph, without those of its delegates.
 
     Raises:
-        GraphError: With every fault, its line and its column.
+        GraphError: With every error, its line and its column.
     """
     try:
         with path.open("rb") as file:
@@ -65,7 +67,7 @@ def read_graph(path: Path) -> GraphFile:
         return parse_graph(content.decode("utf-8-sig"), path)
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode("utf-8")
-        where = f"{path}:{position(before, len(before))}"
+        where = f"{path}:{_position(before, len(before))}"
         raise GraphError(f"{where}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
@@ -74,29 +76,27 @@ def parse_graph(text: str, path: Path) -> GraphFile:
         data, places = json.loads(text), places_in(text)
     except json.JSONDecodeError as error:
         problem = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
-        advice = (
-            "Check the commas, quotes and brackets" if text.strip() else "The file is empty; start with {}"
-        )
-        message = f"{path}:{error.lineno}:{error.colno}: this is not valid JSON: {problem}. {advice}."
+        fix = "Check the commas, quotes and brackets" if text.strip() else "The file is empty; start with {}"
+        message = f"{path}:{error.lineno}:{error.colno}: this is not valid JSON: {problem}. {fix}."
         raise GraphSyntaxError(message, text, error.pos) from None
     except (RecursionError, ValueError):
         raise GraphError(
             f"{path}:1:1: it nests too deeply, or a number is too long. Check the path."
         ) from None
     offsets: dict[KeyPath, int] = {}
-    faults: list[tuple[int, str]] = []
+    errors: list[tuple[int, str]] = []
     for place in places:
         # JSON keeps the last of two equal keys, which would drop a `blocked` list without a word.
         if place.path in offsets and isinstance(place.path[-1], str) and not any(map(is_comment, place.path)):
-            faults = [fault for fault in faults if not place.start <= fault[0] < place.end]
-            faults.append((place.lead, f"the key `{place.path[-1]}` is here twice. Merge the two."))
+            errors = [found for found in errors if not place.start <= found[0] < place.end]
+            errors.append((place.lead, f"the key `{place.path[-1]}` is here twice. Merge the two."))
         offsets[place.path] = place.lead
     try:
         graph = ConsentGraph.model_validate(data)
     except ValidationError as error:
-        faults += [(_offset(offsets, detail["loc"]), _fault(detail)) for detail in error.errors()]
-    if faults:
-        raise GraphError("\n".join(f"{path}:{position(text, at)}: {fault}" for at, fault in sorted(faults)))
+        errors += [(_offset(offsets, detail["loc"]), _describe(detail)) for detail in error.errors()]
+    if errors:
+        raise GraphError("\n".join(f"{path}:{_position(text, at)}: {what}" for at, what in sorted(errors)))
     return GraphFile(path, text, data, graph)
 
 
@@ -138,13 +138,11 @@ def load_graphs(path: Path) -> tuple[Graphs, list[Path]]:
 
 
 def exists(path: Path) -> bool:
-    """A file that cannot be looked at counts as there, so that reading it reports why."""
+    """Whether a file is there. One that cannot be looked at counts, so that reading it reports why."""
     try:
         path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    except OSError:
-        return True
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
     return True
 
 
@@ -160,18 +158,23 @@ def _candidates(holder: Path, written: str) -> Iterator[Path]:
         raise GraphError(f"{holder}: {written!r} is not a usable `graph_path`. Give a file's path.") from None
 
 
+def _position(text: str, offset: int) -> str:
+    line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+    return f"{line}:{column}"
+
+
 def _offset(offsets: dict[KeyPath, int], path: KeyPath) -> int:
     """Where the deepest part of `path` that the file has begins."""
     return next(offsets[path[:n]] for n in range(len(path), -1, -1) if path[:n] in offsets)
 
 
-def _fault(detail: Any) -> str:
+def _describe(detail: Any) -> str:
     path = detail["loc"]
     key = next((part for part in reversed(path) if isinstance(part, str)), None)
     subject = "a graph" if key is None else f"`{key}`" if key == path[-1] else f"each item of `{key}`"
     match detail["type"]:
         case "extra_forbidden":
-            advice = suggestion(path[-1], _keys_at(path[:-1]))
+            advice = suggestion(path[-1], keys_at(ConsentGraph, path[:-1]))
             return f"unknown key `{key}`. {advice} A comment's key starts with `_`."
         case "missing":
             return f"the key `{key}` is missing here. Add it."
@@ -182,10 +185,15 @@ def _fault(detail: Any) -> str:
     return f"{subject}: {detail['msg'][0].lower()}{detail['msg'][1:]}."
 
 
-def _keys_at(path: KeyPath) -> list[str]:
-    model: type[BaseModel] = ConsentGraph
+def keys_at(model: type[BaseModel], path: KeyPath) -> list[str]:
+    """The keys that a file of this model may have at `path`."""
     for part in path:
-        if isinstance(part, str) and (field := model.model_fields.get(part)):
-            kinds = (field.annotation, *get_args(field.annotation))
-            model = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), model)
+        field = next((f for name, f in model.model_fields.items() if (f.alias or name) == part), None)
+        model = (field and _section(field.annotation)) or model
     return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _section(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section, get_args(annotation))), None)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from sayso.mask.walk import Path
 from sayso.terms import Json, JsonObject
 
 _STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
@@ -18,28 +19,27 @@ Splice = tuple[int, int, str]
 
 
 @dataclass
-class _Node:
+class JsonNode:
+    """One value, and where it stands in the text."""
+
+    path: Path
+    lead: int
+    """Where its key starts; without a key, where the value does."""
     start: int
     end: int
     value: Json
-    members: dict[str, "_Member"] = field(default_factory=dict)
-
-
-@dataclass
-class _Member:
-    start: int
-    node: _Node
-    comma: int | None
+    children: list["JsonNode"] = field(default_factory=list)
+    comma: int | None = None
 
 
 def loads(text: str) -> Json:
-    """Raises `json.JSONDecodeError`, whose message quotes no value. A blank text is an empty object."""
+    """Parse JSON with comments; a blank text is an empty object. A JSONDecodeError quotes no value."""
     root = _root(text)
     return root.value if root else {}
 
 
 def rewritten(text: str, data: JsonObject) -> str:
-    """`text`, changed as little as it takes to hold `data`. Every comment stays."""
+    """Change `text` as little as it takes to hold `data`. Every comment stays."""
     root = _root(text)
     unit = match[1] if (match := re.search(r'^([ \t]+)"', text, re.MULTILINE)) else "  "
     if root is None:
@@ -52,10 +52,48 @@ def rewritten(text: str, data: JsonObject) -> str:
     return "".join([*pieces, text[at:]])
 
 
-def _root(text: str) -> _Node | None:
+def places_in(text: str) -> list[JsonNode]:
+    """Every value, each after those inside it. A key that is written twice is listed twice."""
+    root = _root(text, unique_keys=False)
+    return list(_walk(root)) if root else []
+
+
+def with_value(text: str, path: Path, value: Json) -> str:
+    """Set a key, making the objects above it; or, for an index past the end, add to a list."""
+    nodes = {node.path: node for node in places_in(text)}
+    while path not in nodes and path[:-1] not in nodes:
+        path, value = path[:-1], [value] if isinstance(path[-1], int) else {path[-1]: value}
+    if old := nodes.get(path):
+        return text[: old.start] + _flat(value) + text[old.end :]
+    written = f"{_flat(path[-1])}: {_flat(value)}" if isinstance(path[-1], str) else _flat(value)
+    if not (parent := nodes[path[:-1]]).children:
+        return text[: parent.start + 1] + written + text[parent.end - 1 :]
+    last = parent.children[-1]
+    gap = text[len(text[: last.lead].rstrip()) : last.lead]
+    return f"{text[: last.end]},{gap or ' '}{written}{text[last.end :]}"
+
+
+def without_item(text: str, path: Path, index: int) -> str:
+    """Take an item out of the list at `path`, with one of its commas."""
+    parent = {node.path: node for node in places_in(text)}[path]
+    items = parent.children
+    if index + 1 < len(items):
+        return text[: items[index].start] + text[items[index + 1].start :]
+    if index:
+        return text[: items[index - 1].end] + text[items[index].end :]
+    return text[: parent.start + 1] + text[parent.end - 1 :]
+
+
+def _walk(node: JsonNode) -> Iterator[JsonNode]:
+    for child in node.children:
+        yield from _walk(child)
+    yield node
+
+
+def _root(text: str, unique_keys: bool = True) -> JsonNode | None:
     if (start := _skip(text, 0)) == len(text):
         return None
-    root = _node(text, start)
+    root = _node(text, (), start, start, unique_keys)
     if (end := _skip(text, root.end)) < len(text):
         raise json.JSONDecodeError("There is more after the last bracket", text, end)
     return root
@@ -66,61 +104,54 @@ def _skip(text: str, at: int) -> int:
     return gap.end() if gap else at
 
 
-def _node(text: str, start: int) -> _Node:
+def _node(text: str, path: Path, lead: int, start: int, unique_keys: bool) -> JsonNode:
     closer = {"{": "}", "[": "]"}.get(text[start : start + 1])
     if closer is None:
         value, end = _SCALARS.raw_decode(text, start)
-        return _Node(start, end, value)
-    node, at = _Node(start, start, {} if closer == "}" else []), _skip(text, start + 1)
+        return JsonNode(path, lead, start, end, value)
+    members: dict[str | int, Json] = {}
+    children, at = list[JsonNode](), _skip(text, start + 1)
     while not text.startswith(closer, at):
-        begin = at
-        key, at = _key(text, at, node) if closer == "}" else (None, at)
-        child = _node(text, at)
-        at = _skip(text, child.end)
-        comma = at if text.startswith(",", at) else None
-        if comma is not None:
-            at = _skip(text, at + 1)
+        key, value_at = _key(text, at) if closer == "}" else (len(children), at)
+        if unique_keys and key in members:
+            raise json.JSONDecodeError("This key is there twice", text, at)
+        children.append(child := _node(text, (*path, key), at, value_at, unique_keys))
+        members[key], at = child.value, _skip(text, child.end)
+        if text.startswith(",", at):
+            child.comma, at = at, _skip(text, at + 1)
         elif not text.startswith(closer, at):
             raise json.JSONDecodeError(f"Expecting a comma or {closer}", text, at)
-        if key is None:
-            node.value.append(child.value)
-        else:
-            node.value[key], node.members[key] = child.value, _Member(begin, child, comma)
-    node.end = at + 1
-    return node
+    return JsonNode(path, lead, start, at + 1, members if closer == "}" else list(members.values()), children)
 
 
-def _key(text: str, at: int, parent: _Node) -> tuple[str, int]:
+def _key(text: str, at: int) -> tuple[str, int]:
     if not text.startswith('"', at):
         raise json.JSONDecodeError("Expecting a key in double quotes", text, at)
     key, end = _SCALARS.raw_decode(text, at)
-    if key in parent.members:
-        raise json.JSONDecodeError("This key is there twice", text, at)
     if not text.startswith(":", colon := _skip(text, end)):
         raise json.JSONDecodeError("Expecting a colon", text, colon)
     return key, _skip(text, colon + 1)
 
 
-def _splices(text: str, node: _Node, data: JsonObject, unit: str) -> Iterator[Splice]:
-    members = list(node.members.values())
-    own_lines = not members or "\n" in text[node.start : members[0].start]
-    margin = _margin(text, members[0].start) if members else _margin(text, node.start) + unit
-    added = [key for key in data if key not in node.members]
-    last_kept = next((m for key, m in reversed(node.members.items()) if key in data), None)
+def _splices(text: str, node: JsonNode, data: JsonObject, unit: str) -> Iterator[Splice]:
+    members = node.children
+    own_lines = not members or "\n" in text[node.start : members[0].lead]
+    margin = _margin(text, members[0].lead) if members else _margin(text, node.start) + unit
+    added = [key for key in data if key not in node.value]
+    last_kept = next((m for m in reversed(members) if m.path[-1] in data), None)
     trailing = bool(members) and members[-1].comma is not None
 
-    for key, member in node.members.items():
-        old = member.node
+    for key, old in zip(node.value, members, strict=True):
         if key not in data:
-            yield from _removal(text, member, margin)
+            yield from _removal(text, old, margin)
         elif isinstance(old.value, dict) and isinstance(data[key], dict):
             if old.value != data[key]:
                 yield from _splices(text, old, data[key], unit)
         elif old.value != data[key]:
-            yield member.start, member.start, _comments(text[old.start : old.end], margin)
+            yield old.lead, old.lead, _comments(text[old.start : old.end], margin)
             yield old.start, old.end, _rendered(data[key], margin if own_lines else None, unit)
     if last_kept and last_kept.comma is None and added:
-        yield last_kept.node.end, last_kept.node.end, ","
+        yield last_kept.end, last_kept.end, ","
     elif last_kept and last_kept.comma is not None and not (added or trailing):
         yield last_kept.comma, last_kept.comma + 1, ""
     if added:
@@ -133,8 +164,8 @@ def _splices(text: str, node: _Node, data: JsonObject, unit: str) -> Iterator[Sp
         yield end, end, listed + "," * trailing + close
 
 
-def _removal(text: str, member: _Member, margin: str) -> Iterator[Splice]:
-    start, end = member.start, member.node.end
+def _removal(text: str, member: JsonNode, margin: str) -> Iterator[Splice]:
+    start, end = member.lead, member.end
     comments = _comments(text[start:end], margin)
     if member.comma == end:
         end += 1
@@ -159,7 +190,7 @@ def _margin(text: str, at: int) -> str:
 
 
 def _rendered(value: Json, margin: str | None, unit: str) -> str:
-    """Objects get a line for each key, unless there is no margin to indent from."""
+    """Write a value. An object gets a line for each key, unless there is no margin to indent from."""
     if margin is None or not isinstance(value, dict) or not value:
         return _flat(value)
     inner = margin + unit
@@ -168,4 +199,5 @@ def _rendered(value: Json, margin: str | None, unit: str) -> str:
 
 
 def _flat(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    # Letters stay readable; only a lone surrogate, which UTF-8 cannot hold, is escaped.
+    return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace").decode("utf-8")

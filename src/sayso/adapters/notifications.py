@@ -65,13 +65,8 @@ def command(platform: str, title: str, body: str, url: str | None = None) -> tup
     title, body = _printable(title), _printable(body)
     if platform == "darwin":
         # The fixed first argument ends the options, so that a title may start with a dash.
-        return [
-            "osascript",
-            *(word for line in _APPLESCRIPT for word in ("-e", line)),
-            "sayso",
-            title,
-            body,
-        ], {}
+        script = [word for line in _APPLESCRIPT for word in ("-e", line)]
+        return ["osascript", *script, "sayso", title, body], {}
     if platform == "win32":
         words = ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL]
         return words, {"TOAST_TITLE": title, "TOAST_BODY": body} | ({"TOAST_URL": url} if url else {})

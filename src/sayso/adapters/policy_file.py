@@ -12,14 +12,15 @@ from difflib import SequenceMatcher
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from sayso.adapters.graph_file import keys_at, load_graphs
 from sayso.errors import InputError
 from sayso.mask.walk import Path as KeyPath
 from sayso.policy import bundled
@@ -69,7 +70,7 @@ class PolicySource:
             is_old = all(stamp and time.time() - stamp[0] / 1e9 > _SETTLED_SECONDS for stamp in stamps)
             try:
                 content = read_bytes(self.path)
-                # While there is a fault, it may lie in a file that the last good policy does not name.
+                # While there is an error, it may lie in a file that the last good policy does not name.
                 if self.fault or self._state(content) != self._loaded:
                     # Editors empty a file before they write it.
                     if not content.strip():
@@ -124,7 +125,7 @@ def parse(content: bytes, path: Path) -> tuple[Policy, list[str]]:
     """The policy and its warnings.
 
     Raises:
-        InputError: With every fault and its line.
+        InputError: With every error and its line.
     """
     document = load_yaml(content, path)
     if document is not None and not isinstance(document, dict):
@@ -134,10 +135,10 @@ def parse(content: bytes, path: Path) -> tuple[Policy, list[str]]:
     data = _plain(stated, iter(range(_MOST_NODES)), path)
     try:
         policy = Policy(PolicyFile.model_validate(data))
-        faults = list(errors_in(policy))
+        problems = list(errors_in(policy))
     except ValidationError as error:
-        faults = [_fault(detail) for detail in error.errors()]
-    lines = [(fault.fatal, f"{path}:{_line(document, fault.path)}: {fault.text}") for fault in faults]
+        problems = [PolicyError(tuple(detail["loc"]), _describe(detail)) for detail in error.errors()]
+    lines = [(one.fatal, f"{path}:{_line(document, one.path)}: {one.text}") for one in problems]
     if errors := [text for fatal, text in lines if fatal]:
         raise InputError("\n".join(dict.fromkeys(errors)))
     return _with_graph(policy, path), [text for _, text in lines]
@@ -146,8 +147,6 @@ def parse(content: bytes, path: Path) -> tuple[Policy, list[str]]:
 def _with_graph(policy: Policy, path: Path) -> Policy:
     if policy.file.graph is None:
         return policy
-    from sayso.adapters.graph_file import load_graphs
-
     graph_path = (path.parent / Path(policy.file.graph).expanduser()).resolve()
     graphs, files = load_graphs(graph_path)
     return Policy(policy.file, graphs, str(graph_path), tuple(map(str, files)))
@@ -181,51 +180,33 @@ def _plain(node: Json, budget: Iterator[int], path: Path) -> Json:
     return [_plain(item, budget, path) for item in node] if isinstance(node, list) else node
 
 
-def _fault(detail: Any) -> PolicyError:
+def _describe(detail: Any) -> str:
+    """Put one of pydantic's errors into words for the owner."""
     path = tuple(detail["loc"])
     key = next((part for part in reversed(path) if isinstance(part, str)), "")
     match detail["type"]:
+        case "extra_forbidden" if reason := bundled.table("refused_keys").get(key):
+            return f"`{key}` is not supported: {reason}"
         case "extra_forbidden":
-            return PolicyError(path, _unknown_key(path))
+            return f"unknown key `{key}`. {suggestion(key, keys_at(PolicyFile, path[:-1]))}"
         case "missing":
-            return PolicyError(path, f"the key `{key}` is missing here.")
+            return f"the key `{key}` is missing here."
         case "literal_error" if key == "unlisted_sink_policy":
-            return PolicyError(
-                path, "only `block` is supported. Use `rules:` with `effect: ask`, or with `as: token`."
-            )
+            return "only `block` is supported. Use `rules:` with `effect: ask`, or with `as: token`."
         case "literal_error" if key == "mode" and detail["input"] in ("profile", "intent"):
-            return PolicyError(path, f"`mode: {detail['input']}` is not supported. Use `mode: search`.")
+            return f"`mode: {detail['input']}` is not supported. Use `mode: search`."
         case "string_pattern_mismatch" if key in _FORMS:
-            return PolicyError(path, f"`{key}` takes {_FORMS[key]}.")
+            return f"`{key}` takes {_FORMS[key]}."
         case "string_type" if isinstance(detail["input"], dict):
-            return PolicyError(path, f"`{key}` takes text. A value that starts with {{ needs quotes.")
+            return f"`{key}` takes text. A value that starts with {{ needs quotes."
         case "enum" | "literal_error":
             options = [o.strip(" '") for o in detail["ctx"]["expected"].replace(" or ", ",").split(",")]
-            return PolicyError(
-                path, f"`{key}` cannot be that. {suggestion(str(detail['input']), dict.fromkeys(options))}"
-            )
+            return f"`{key}` cannot be that. {suggestion(str(detail['input']), dict.fromkeys(options))}"
         case "value_error":
-            return PolicyError(path, f"{detail['ctx']['error']}.")
+            return f"{detail['ctx']['error']}."
         case "model_type" | "dict_type":
-            return PolicyError(path, f"`{key}` takes keys with values here, as in `{{key: value}}`.")
-    return PolicyError(path, f"`{key}`: {detail['msg'][0].lower()}{detail['msg'][1:]}.")
-
-
-def _unknown_key(path: KeyPath) -> str:
-    key = str(path[-1])
-    if reason := bundled.table("refused_keys").get(key):
-        return f"`{key}` is not supported: {reason}"
-    model: type[BaseModel] = PolicyFile
-    for part in path[:-1]:
-        field = next((f for name, f in model.model_fields.items() if (f.alias or name) == part), None)
-        model = (field and _section(field.annotation)) or model
-    return f"unknown key `{key}`. {suggestion(key, (f.alias or n for n, f in model.model_fields.items()))}"
-
-
-def _section(annotation: Any) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_section, get_args(annotation))), None)
+            return f"`{key}` takes keys with values here, as in `{{key: value}}`."
+    return f"`{key}`: {detail['msg'][0].lower()}{detail['msg'][1:]}."
 
 
 def _line(node: Json, path: KeyPath) -> int:
@@ -246,55 +227,40 @@ Place = Sequence[str | int]
 
 
 def with_entries(path: Path, section: str, entries: list[JsonObject]) -> str:
-    """With `entries` at the end of a section."""
+    """The policy's text with `entries` at the end of a section."""
     return with_sections(path, {section: entries})
 
 
 def with_sections(path: Path, additions: Mapping[str, list[JsonObject]]) -> str:
-    """As `with_entries`, for entries of several sections that may refer to each other."""
+    """The policy's text with entries added to several sections, which may refer to each other."""
 
     def change(document: CommentedMap) -> None:
         for section, entries in additions.items():
-            if entries and not document.get(section):
-                document[section] = CommentedSeq()
             for entry in entries:
-                document[section].append(_flow(entry))
+                _append(document, section, entry)
 
     return _edited(path, change)
 
 
 def with_keys(path: Path, place: Place, keys: JsonObject, *, keep_others: bool = False) -> str:
-    """With the mapping at `place` holding `keys`. One that is not there yet is made."""
+    """The policy's text with `keys` in the mapping at `place`, which is made if it is missing."""
 
     def change(document: CommentedMap) -> None:
         entry = _mapping_at(document, place)
         for key in () if keep_others else entry.keys() - keys.keys():
             del entry[key]
-        entry.update(
-            {
-                key: value
-                for key, value in _flow(keys).items()
-                if value not in (entry.get(key), [entry.get(key)])
-            }
-        )
+        entry.update({k: v for k, v in _flow(keys).items() if v not in (entry.get(k), [entry.get(k)])})
 
     return _edited(path, change)
 
 
 def with_entry(path: Path, place: Place, entry: JsonObject) -> str:
-    """With `entry` at the end of the list at `place`. One that is not there yet is made."""
-
-    def change(document: CommentedMap) -> None:
-        holder = _mapping_at(document, place[:-1])
-        if not holder.get(place[-1]):
-            holder[place[-1]] = CommentedSeq()
-        holder[place[-1]].append(_flow(entry))
-
-    return _edited(path, change)
+    """The policy's text with `entry` at the end of the list at `place`, which is made if it is missing."""
+    return _edited(path, lambda document: _append(_mapping_at(document, place[:-1]), place[-1], entry))
 
 
 def without(path: Path, place: Place) -> str:
-    """Without the entry of a list at `place`."""
+    """The policy's text without the entry of a list at `place`."""
 
     def change(document: CommentedMap) -> None:
         *above, key, index = place
@@ -330,6 +296,12 @@ def _edited(path: Path, change: Callable[[CommentedMap], object]) -> str:
     return result.replace("\n", "\r\n") if b"\r\n" in content else result
 
 
+def _append(holder: CommentedMap, key: str | int, entry: JsonObject) -> None:
+    if not holder.get(key):
+        holder[key] = CommentedSeq()
+    holder[key].append(_flow(entry))
+
+
 def _mapping_at(document: CommentedMap, place: Place) -> Json:
     entry: Json = document
     for part in place:
@@ -340,7 +312,7 @@ def _mapping_at(document: CommentedMap, place: Place) -> Json:
 
 
 def _with_comments(after: str, before: str) -> str:
-    """The parser hangs a comment on whatever precedes it, so removing an entry takes the next one's along."""
+    """Put back the comments that an edit lost: the parser ties each to the entry before it."""
     old, new, lines = before.split("\n"), after.split("\n"), list[str]()
     kept = set(map(str.strip, new))
     for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

@@ -18,10 +18,10 @@ from stdnum import luhn
 from sayso.errors import InputError, SaysoError
 from sayso.terms import JsonObject
 
-# What every provider has in common.
 
+class Minted(NamedTuple):
+    """A new stand-in, as its provider gave it."""
 
-class StandIn(NamedTuple):
     text: str
     reference: str
     """What the provider needs to revoke it."""
@@ -29,7 +29,7 @@ class StandIn(NamedTuple):
     """A card's cvv, exp_month and exp_year."""
 
     def __repr__(self) -> str:
-        return "StandIn(...)"
+        return "Minted(...)"
 
 
 class ProviderError(SaysoError):
@@ -37,21 +37,21 @@ class ProviderError(SaysoError):
 
 
 class Provider(Protocol):
+    """A source of stand-ins of one kind."""
+
     name: str
 
-    def mint(self, recipient: str) -> StandIn:
-        """A stand-in for the recipient with this id or host."""
+    def mint(self, recipient: str) -> Minted:
+        """Make a stand-in for the recipient with this id or host."""
 
     def revoke(self, reference: str) -> str | None:
-        """None once it no longer works; else a sentence that says what the owner must do by hand."""
+        """Make a stand-in stop working. Returns None, or a sentence on what the owner must do by hand."""
 
 
 def label(recipient: str) -> str:
     """How a stand-in is listed in the owner's account with the provider."""
     return "Sayso: " + "".join(c if c.isprintable() else " " for c in recipient[:100])
 
-
-# Providers that call no service.
 
 _DOMAIN = re.compile(r"(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z][a-z0-9-]{0,61}[a-z0-9]")
 # An address has at most 254 characters (RFC 5321), and ours take up to 42 before the domain.
@@ -73,9 +73,9 @@ class CatchAll:
         if len(self._domain) > _LONGEST_DOMAIN or not _DOMAIN.fullmatch(self._domain):
             raise InputError("the catch-all domain is not a domain name; write it like me.example")
 
-    def mint(self, recipient: str) -> StandIn:
+    def mint(self, recipient: str) -> Minted:
         local = _local_part(recipient)
-        return StandIn(f"{local}@{self._domain}", local, {})
+        return Minted(f"{local}@{self._domain}", local, {})
 
     def revoke(self, reference: str) -> str | None:
         return "A catch-all domain accepts every address, so block this one at your mail host."
@@ -91,8 +91,8 @@ class ForwardingPhone:
         if not _PHONE.fullmatch(self._number):
             raise InputError("the forwarding number is not a phone number; give its 7 to 15 digits")
 
-    def mint(self, recipient: str) -> StandIn:
-        return StandIn(self._number, secrets.token_hex(8), {})
+    def mint(self, recipient: str) -> Minted:
+        return Minted(self._number, secrets.token_hex(8), {})
 
     def revoke(self, reference: str) -> str | None:
         return "Every recipient has the same forwarding number, so block this caller at your phone service."
@@ -108,24 +108,24 @@ class Simulated:
             raise InputError("a simulated stand-in is an email, a phone or a card")
         self._kind = kind
 
-    def mint(self, recipient: str) -> StandIn:
+    def mint(self, recipient: str) -> Minted:
         reference = secrets.token_hex(8)
         if self._kind == "email":
-            return StandIn(f"{_local_part(recipient)}@sayso.invalid", reference, {})
+            return Minted(f"{_local_part(recipient)}@sayso.invalid", reference, {})
         if self._kind == "phone":
             # 555-0100 to 555-0199 are kept for fiction in every North American area code.
             area = secrets.choice(("202", "212", "312", "415", "503", "617", "628", "718"))
-            return StandIn(f"+1 {area} 555-01{_random(_DIGITS, 2)}", reference, {})
+            return Minted(f"+1 {area} 555-01{_random(_DIGITS, 2)}", reference, {})
         body = "411111" + _random(_DIGITS, 9)  # the prefix of the usual Visa test number
         details = {"cvv": _random(_DIGITS, 3), "exp_month": "12", "exp_year": str(datetime.now(UTC).year + 3)}
-        return StandIn(body + luhn.calc_check_digit(body), reference, details)
+        return Minted(body + luhn.calc_check_digit(body), reference, details)
 
     def revoke(self, reference: str) -> str | None:
         return None
 
 
 def _local_part(recipient: str) -> str:
-    """The recipient's name shows who leaked an address; the random part keeps the others unguessable."""
+    """Make an alias's local part. The recipient's name shows who leaked it; the rest is unguessable."""
     name = "-".join(re.findall("[a-z0-9]+", recipient.lower()))[:30].strip("-")
     return f"{name or 'alias'}.{_random('abcdefghjkmnpqrstuvwxyz23456789', 10)}"
 
@@ -134,14 +134,14 @@ def _random(alphabet: str, length: int) -> str:
     return "".join(secrets.choice(alphabet) for _ in range(length))
 
 
-# One JSON request to a provider's API, with every failure put into words that hold nothing private.
-
 TIMEOUT_SECONDS = 10.0
 _LARGEST_REPLY = 1_000_000
 _QUOTA = re.compile(r"quota|upgrade|maximum|(card|alias|monthly) limit", re.IGNORECASE)
 
 
 class ProviderApi:
+    """A provider's JSON API, with every failure put into words that hold nothing private."""
+
     def __init__(self, title: str, url: str, api_key: str, *, header: str, scheme: str = "") -> None:
         self._title = title
         self._loopback = _check_url(title, url)
@@ -152,7 +152,7 @@ class ProviderApi:
         self._headers = {header: scheme + api_key.strip(), "Accept": "application/json"}
 
     def call(self, method: str, path: str, body: Mapping[str, object] | None = None) -> JsonObject:
-        """Sent once: a repeat could mint twice."""
+        """Send one request. It is never retried, since a repeat could mint twice."""
         status, content = self._exchange(method, path, body)
         try:
             reply = json.loads(content)
@@ -219,7 +219,7 @@ class ProviderApi:
 
 
 def _check_url(title: str, url: str) -> bool:
-    """Whether the host is loopback. Any other must use https."""
+    """Refuse a URL that is not plain, or not https unless on loopback. Returns whether it is loopback."""
     try:
         parts = urlsplit(url)
         plain = parts.port != 0 and url.isprintable() and not re.search(r"[\s@?#\\]", url)
@@ -236,17 +236,18 @@ def _check_url(title: str, url: str) -> bool:
     return loopback
 
 
-# Virtual cards from Privacy.com, as privacy-com.readme.io/docs/cards describes them.
-#
-# A card has one type, so it cannot be both SINGLE_USE and MERCHANT_LOCKED, and no merchant can be named
-# beforehand. SINGLE_USE is the narrower: it closes after its first charge, so only one merchant ever uses it,
-# while a MERCHANT_LOCKED card stays open to that merchant's later charges.
-
 _TOKEN = re.compile(r"[0-9A-Za-z-]{1,64}")
 _PRINTED = {"pan": "[0-9]{16}", "cvv": "[0-9]{3}", "exp_month": "[0-9]{2}", "exp_year": "[0-9]{4}"}
 
 
 class PrivacyCards:
+    """Virtual cards from Privacy.com, as privacy-com.readme.io/docs/cards describes them.
+
+    A card has one type, so it cannot be both SINGLE_USE and MERCHANT_LOCKED, and no merchant can be named
+    beforehand. SINGLE_USE is the narrower: it closes after its first charge, while a MERCHANT_LOCKED card
+    stays open to that merchant's later charges.
+    """
+
     name = "privacy.com"
 
     def __init__(self, api_key: str, spend_limit_cents: int, url: str = "https://api.privacy.com") -> None:
@@ -256,7 +257,7 @@ class PrivacyCards:
         root = url.rstrip("/").removesuffix("/v1")
         self._service = ProviderApi("Privacy.com", root, api_key, header="Authorization", scheme="api-key ")
 
-    def mint(self, recipient: str) -> StandIn:
+    def mint(self, recipient: str) -> Minted:
         request = {**self._terms, "spend_limit_duration": "TRANSACTION", "memo": label(recipient)}
         card = self._service.call("POST", "/v1/cards", request)
         token = card.get("token")
@@ -264,14 +265,12 @@ class PrivacyCards:
             raise self._service.odd_reply()
         printed = {key: str(card.get(key)) for key in _PRINTED}
         if not all(re.fullmatch(shape, printed[key]) for key, shape in _PRINTED.items()):
-            raise self._discard(
-                token, "gave no full card number, code and expiry; ask them for access to those"
-            )
+            cause = "gave no full card number, code and expiry; ask them for access to those"
+            raise self._discard(token, cause)
         if any(card.get(key) != wanted for key, wanted in self._terms.items()):
-            raise self._discard(
-                token, "made a card on other terms than were asked; check your account's plan"
-            )
-        return StandIn(printed.pop("pan"), token, printed)
+            cause = "made a card on other terms than were asked; check your account's plan"
+            raise self._discard(token, cause)
+        return Minted(printed.pop("pan"), token, printed)
 
     def revoke(self, reference: str) -> str | None:
         if not _TOKEN.fullmatch(reference):
@@ -302,26 +301,26 @@ class PrivacyCards:
         return self._service.error(f"{cause}. The card was closed again")
 
 
-# E-mail aliases from SimpleLogin, as docs/api.md in github.com/simple-login/app describes them.
-
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 
 
 class SimpleLogin:
+    """E-mail aliases from SimpleLogin, as docs/api.md in github.com/simple-login/app describes them."""
+
     name = "simplelogin"
 
     def __init__(self, api_key: str, url: str = "https://app.simplelogin.io") -> None:
         root = url.rstrip("/").removesuffix("/api")
         self._service = ProviderApi("SimpleLogin", root, api_key, header="Authentication")
 
-    def mint(self, recipient: str) -> StandIn:
+    def mint(self, recipient: str) -> Minted:
         # No `hostname`: it is there to offer a site its earlier alias again, which may be a revoked one.
         alias = self._service.call("POST", "/api/alias/random/new", {"note": label(recipient)})
         address, number = alias.get("email"), alias.get("id")
         well_formed = isinstance(address, str) and _ADDRESS.fullmatch(address) and type(number) is int
         if not (well_formed and self._enabled(alias)):
             raise self._service.odd_reply()
-        return StandIn(alias["email"], str(number), {})
+        return Minted(alias["email"], str(number), {})
 
     def revoke(self, reference: str) -> str | None:
         """Disables the alias. Deleting it would lock the owner out of an account that was opened with it."""
@@ -341,17 +340,3 @@ class SimpleLogin:
         if not isinstance(enabled, bool):
             raise self._service.odd_reply()
         return enabled
-
-
-# Where stand-ins come from. A *stand-in* is an address, number or card sent in place of the owner's own.
-
-__all__ = [
-    "CatchAll",
-    "ForwardingPhone",
-    "PrivacyCards",
-    "Provider",
-    "ProviderError",
-    "SimpleLogin",
-    "Simulated",
-    "StandIn",
-]

@@ -14,7 +14,7 @@ _OUR_NAME = "[127.0.0.1]"
 
 
 def send(settings: Smtp, login: tuple[str, str] | None, mail: EmailMessage) -> None:
-    """A server's own words may quote an address or a password, so an error gives its code only."""
+    """Send a mail. An error gives only the server's code, since its words may quote a password."""
     try:
         with closing(_connect(settings)) as server:
             if settings.protection == "starttls":

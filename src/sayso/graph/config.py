@@ -18,6 +18,8 @@ def _folder() -> Path:
 
 @dataclass
 class ConsentGraphConfig:
+    """The paths of a graph and its logs, and the confidence from which an action needs no approval."""
+
     graph_path: str | os.PathLike[str] = field(default_factory=lambda: str(_folder() / "consent-graph.json"))
     log_dir: str | os.PathLike[str] = field(default_factory=lambda: f"{_folder() / 'logs'}{os.sep}")
     confidence_threshold: float = THRESHOLD

@@ -74,9 +74,8 @@ def get_consent_summary(config: ConsentGraphConfig | None = None) -> str:
             "⚠️  Approval:    ": lists.requires_approval,
             "🚫 Blocked:     ": lists.blocked,
         }
-        blocks.append(
-            f"## {name.upper()} (trust: {file.data['domains'][name].get('trust_level', 'unknown')})"
-        )
+        trust = file.data["domains"][name].get("trust_level", "unknown")
+        blocks.append(f"## {name.upper()} (trust: {trust})")
         blocks += [*(f"  {label}{', '.join(actions or ['none'])}" for label, actions in rows.items()), ""]
     if graph.consent_decay.enabled:
         blocks.append(f"Consent Decay: enabled ({graph.consent_decay.review_interval_days}-day review cycle)")
@@ -90,18 +89,15 @@ def get_override_stats(config: ConsentGraphConfig | None = None) -> str:
     if not tallies:
         return "No overrides logged yet."
     lines = []
-    for decision, opposite, place in (
-        ("approved", "denied", "autonomous"),
-        ("denied", "approved", "blocked"),
-    ):
+    for decision, other, target in (("approved", "denied", "autonomous"), ("denied", "approved", "blocked")):
         ranked = sorted(tallies.items(), key=lambda pair: -pair[1][decision])[:_MOST_LISTED]
         rows = [
             f"  - {domain}/{action}: {decision} {counts[decision]}x"
-            + (f" (but {opposite} {counts[opposite]}x)" if counts[opposite] else "")
+            + (f" (but {other} {counts[other]}x)" if counts[other] else "")
             for (domain, action), counts in ranked
             if counts[decision] >= ENOUGH
         ]
-        lines += [f"Often {decision}, so candidates for {place}:", *rows] if rows else []
+        lines += [f"Often {decision}, so candidates for {target}:", *rows] if rows else []
     nothing = f"No action has been approved or denied {ENOUGH} times yet."
     return "\n".join(["# Override Analysis\n", *(lines or [nothing])])
 

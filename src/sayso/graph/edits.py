@@ -8,10 +8,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from sayso.adapters.graph_file import GraphError, GraphFile, parse_graph
-from sayso.home import write_private
+from sayso.adapters.jsonc import with_value, without_item
+from sayso.home import replacing
 from sayso.policy.checks.action import graph_action, stated_tier
 from sayso.policy.graph.model import LISTS
-from sayso.policy.graph.text import with_value, without_item
 from sayso.policy.graph.tiers import Suggestion
 from sayso.policy.policy import Policy
 from sayso.policy.tools import Tool, describe
@@ -37,20 +37,17 @@ def apply(file: GraphFile, suggestions: Iterable[Suggestion]) -> None:
 def _save(file: GraphFile, text: str) -> None:
     parse_graph(text, file.path)
     try:
-        content, mode = file.path.read_bytes(), file.path.stat().st_mode
+        content = file.path.read_bytes()
         if content.removeprefix(codecs.BOM_UTF8) != file.text.encode("utf-8"):
             raise GraphError(f"{file.path} was edited meanwhile. Nothing was changed; run this again.")
-        write_private(file.path, f"\ufeff{text}" if content.startswith(codecs.BOM_UTF8) else text)
-        file.path.chmod(mode)
+        with replacing(file.path, keep_mode=True) as new:
+            new.write(text.encode("utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"))
     except OSError as error:
         raise GraphError(f"Cannot write {file.path}: {error.strerror}. Check its permissions.") from None
 
 
-# First graphs: a starter, or a draft from the upstreams' own tools.
-
-
 def starter() -> str:
-    return files("sayso.graph").joinpath("starter.json").read_text(encoding="utf-8")
+    return files(__package__).joinpath("starter.json").read_text(encoding="utf-8")
 
 
 def draft(policy: Policy, tools: Mapping[str, Iterable[JsonObject]]) -> str:
@@ -86,9 +83,8 @@ def create(path: Path, text: str) -> None:
 
 def _list_for(tool: Tool, policy: Policy) -> str:
     if stated := stated_tier(tool, policy):
-        return {ActionTier.SILENT: "autonomous", ActionTier.BLOCKED: "blocked"}.get(
-            stated[0], "requires_approval"
-        )
+        lists = {ActionTier.SILENT: "autonomous", ActionTier.BLOCKED: "blocked"}
+        return lists.get(stated[0], "requires_approval")
     local_write = tool.capability is Capability.WRITE and tool.tier is Tier.SELF
     # The strict profile asks about a tool with no entry, and a draft must not loosen that.
     is_silent = (tool.capability is Capability.READ or local_write) and (tool.entries or not policy.strict)

@@ -6,17 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 import anyio
+import mcp_types
 from mcp import MCPError
 from mcp.server.lowlevel.server import Server
 from mcp.server.stdio import stdio_server
-from mcp_types import (
-    INVALID_PARAMS,
-    CallToolRequestParams,
-    CallToolResult,
-    ListToolsResult,
-    TextContent,
-    Tool,
-)
+from mcp_types import INVALID_PARAMS, CallToolRequestParams, CallToolResult, ListToolsResult, TextContent
 
 from sayso import __version__
 from sayso.errors import InputError, SaysoError
@@ -25,7 +19,7 @@ from sayso.graph.consent import evaluate, read
 from sayso.terms import JsonObject
 from sayso.threads import in_thread
 
-TOOL = Tool(
+TOOL = mcp_types.Tool(
     name="check_consent",
     description=(
         "Ask before you act whether the owner allows it. The reply's `tier` is SILENT (go ahead), VISIBLE "

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sayso.adapters.policy_file import PolicySource
 from sayso.errors import SaysoError
 from sayso.graph.config import ConsentGraphConfig
 from sayso.home import Home
@@ -19,8 +20,9 @@ from sayso.policy.graph.tiers import DOUBTED
 from sayso.policy.model import Upstream
 from sayso.policy.policy import Policy
 from sayso.policy.tools import describe
+from sayso.records import AnswerEntry, EvaluationEntry, OverrideEntry, PolicyEntry, RequestEntry
 from sayso.store import ledger
-from sayso.store.store import open_ledger
+from sayso.store.store import Store, open_ledger
 from sayso.terms import Answer, JsonObject
 
 if TYPE_CHECKING:
@@ -44,11 +46,7 @@ class _Recorder:
 
     @contextmanager
     def firewall(self) -> Iterator["Firewall"]:
-        # Imported here so that a program which only validates graphs never loads the store.
-        from sayso.adapters.policy_file import PolicySource
-        from sayso.firewall import Firewall
-        from sayso.home import Home
-        from sayso.store.store import Store
+        from sayso.firewall import Firewall  # slow to load, and needless for validating a graph
 
         with self._lock:
             home = Home.locate()
@@ -76,8 +74,8 @@ def record_evaluation(
 ) -> None:
     with recorder.firewall() as firewall:
         names = _redacted(firewall, domain=domain, action=action)
-        outcome = {"confidence": float(confidence), "tier": tier, "reason": reason}
-        firewall.record({"kind": "evaluation", **_cut(names), **outcome})
+        outcome: JsonObject = {"confidence": float(confidence), "tier": tier, "reason": reason}
+        firewall.record(EvaluationEntry(**_cut(names), **outcome))
         _append(Path(config.attempt_log_path()), {**names, **outcome})
 
 
@@ -87,14 +85,14 @@ def record_override(config: ConsentGraphConfig, domain: str, action: str, reason
         # Detection misses things in prose and the ledger cannot be edited, so it gets no free text at all.
         digest = firewall.store.cipher.digest("override", str(reason)) if reason else None
         answer = next((known for known in DECISIONS if known == decision), "other")
-        firewall.record({"kind": "override", **_cut(names), "answer": answer, "reason_digest": digest})
+        firewall.record(OverrideEntry(**_cut(names), answer=answer, reason_digest=digest))
         said = _redacted(firewall, reason=reason, operator_decision=decision)
         _append(Path(config.override_log_path()), {**names, **said})
 
 
 def record_edit(event: str, **names: str) -> None:
     with recorder.firewall() as firewall:
-        firewall.record({"kind": "policy", "event": event, **_cut(_redacted(firewall, **names))})
+        firewall.record(PolicyEntry(event=event, **_cut(_redacted(firewall, **names))))
 
 
 def overrides_in(config: ConsentGraphConfig) -> Iterator[tuple[str, str, str]]:
@@ -143,22 +141,19 @@ def _append(path: Path, entry: JsonObject) -> None:
         raise LogError(f"Cannot write {path}: {error.strerror}. Choose another log folder.") from None
 
 
-# The owner's answers in the ledger, as decisions on a graph's actions.
-
-
 def answers_in(home: Home, policy: Policy) -> Iterator[tuple[str, str, str]]:
-    """Each answer's domain, action and decision. Overrides are left out: their own log counts them."""
+    """The domain, action and decision of each answer in the ledger. Overrides have a log of their own."""
     if not home.may_have_store:
         return
-    requests: dict[str, JsonObject] = {}
+    requests: dict[str, RequestEntry] = {}
     with open_ledger(home) as database, database.read() as connection:
-        for entry in ledger.entries(connection):
-            if entry["kind"] == "request":
-                requests[entry["request"]] = entry
-            elif entry["kind"] == "answer" and (request := requests.pop(entry["request"], None)):
+        for entry in map(ledger.typed, ledger.entries(connection)):
+            if isinstance(entry, RequestEntry):
+                requests[entry.request] = entry
+            elif isinstance(entry, AnswerEntry) and (request := requests.pop(entry.request, None)):
                 # What the owner lets a delegate do says nothing about its delegator's graph.
-                is_delegate = policy.graphs and policy.graphs.chains_to(request["agent"])
-                if not is_delegate and (decision := _decision(entry["answer"], request["about"])):
+                is_delegate = policy.graphs and policy.graphs.chains_to(request.agent or "")
+                if not is_delegate and (decision := _decision(entry.answer, list(request.about))):
                     yield *_action_of(request, policy), decision
 
 
@@ -170,9 +165,9 @@ def _decision(answer: str, about: list[str]) -> str | None:
     return None
 
 
-def _action_of(request: JsonObject, policy: Policy) -> tuple[str, str]:
-    server = request["recipient"]
+def _action_of(request: RequestEntry, policy: Policy) -> tuple[str, str]:
+    server, tool = request.recipient or "", request.tool or ""
     if server not in policy.upstreams:  # it was wrapped by `sayso run -- COMMAND`; `tools:` still maps it
         upstreams = [Upstream.model_validate({"id": server, "command": server})]
         policy = replace(policy, file=policy.file.model_copy(update={"upstreams": upstreams}))
-    return graph_action(describe(policy, server, {"name": request["tool"].removeprefix(f"{server}.")}))
+    return graph_action(describe(policy, server, {"name": tool.removeprefix(f"{server}.")}))

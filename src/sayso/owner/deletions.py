@@ -10,31 +10,31 @@ from dataclasses import replace
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from sqlalchemy import select
-
 from sayso.adapters import smtp
 from sayso.errors import InputError, SaysoError
 from sayso.firewall import Firewall, approvals, stand_ins
-from sayso.owner.reports import disclosures, index, letters
+from sayso.owner.reports import disclosures, letters
 from sayso.owner.reports.footprint import footprint, row_for
-from sayso.owner.reports.index import Filter
+from sayso.owner.reports.index import Filter, catch_up
 from sayso.owner.reports.letters import Law
 from sayso.policy.addressees import host_of, is_host, normal
 from sayso.policy.model import Grant
+from sayso.records import DeletionEntry, RevealEntry, StandInEntry
 from sayso.store import ledger
 from sayso.store.db.database import new_id
-from sayso.store.db.prepared import batches
-from sayso.store.db.tables import ledger_index
+from sayso.store.ledger import index
 from sayso.store.repos import recipients
 from sayso.store.repos.recipients import Deletion, StandIn
 from sayso.store.store import Store
 from sayso.terms import JsonObject, Tier
 from sayso.upstreams.launch import expand
 
-# Takes back what one recipient was given: grants, aliases and cards.
+_SIMULATED_SECONDS = 2.6
 
 
 class Revoked(NamedTuple):
+    """The ids of what `revoke` took back."""
+
     grants: list[str]
     stand_ins: list[str]
     left: list[str]
@@ -42,7 +42,7 @@ class Revoked(NamedTuple):
 
 
 def revoke(firewall: Firewall, recipient: str) -> Revoked:
-    """A provider that fails stops nothing else. Its stand-in stays live, for the next try."""
+    """Take back a recipient's grants and stand-ins. One whose provider fails stays live for the next try."""
     store, policy, now = firewall.store, firewall.policy, firewall.clock()
     site = policy.recipients.get(recipient)
     names = {store.fingerprint(name) for name in (recipient, *(site.hosts if site else ()))} | {recipient}
@@ -71,21 +71,14 @@ def revoke(firewall: Firewall, recipient: str) -> Revoked:
 
 
 def stand_ins_of(store: Store, recipient: str) -> list[StandIn]:
-    """Those minted for the recipient, or for a call on which it was an addressee."""
-    index.catch_up(store.database)
-    theirs = select(ledger_index.c.call).where(*Filter(["call"], recipient=recipient).conditions())
+    """The stand-ins minted for a recipient, or for a call on which it was an addressee."""
+    catch_up(store.database)
     with store.database.read() as connection:
         minted = index.matching(connection, Filter(["stand-in"], event="minted"))
-        call_of = {entry["stand_in"]: entry["call"] for entry in minted}
-        queries = (theirs.where(ledger_index.c.call.in_(batch)) for batch in batches(call_of.values()))
-        calls = {call for query in queries for call in connection.scalars(query)}
+        call_of = {one.stand_in: one.call for one in minted if isinstance(one, StandInEntry) and one.call}
+        calls = index.calls_among(connection, Filter(["call"], recipient=recipient), call_of.values())
         issued = store.stand_ins.all(connection)
     return [one for one in issued if one.recipient == recipient or call_of.get(one.id) in calls]
-
-
-# Deletion requests.
-
-_SIMULATED_SECONDS = 2.6
 
 
 def draft(
@@ -99,6 +92,7 @@ def draft(
     store, policy, now = firewall.store, firewall.policy, firewall.clock()
     report = footprint(store, policy)
     row = row_for(store, policy, report, recipient)
+    who = row["recipient"]
     if row["tier"] == Tier.SELF:
         raise InputError("That recipient is your own (tier self). To destroy local data, use `sayso erase`.")
     if not (items := letters.received(row)):
@@ -108,26 +102,24 @@ def draft(
     law = law or (packs[0] if len(packs) == 1 else Law.BOTH)
     letter = letters.compose(
         law,
-        None if disclosures.is_fingerprint(row["recipient"]) else row["name"],
+        None if disclosures.is_fingerprint(who) else row["name"],
         items,
-        stand_ins_of(store, row["recipient"]),
+        stand_ins_of(store, who),
         (report["ledger_to"], report["head"]),
         signed or _owners_name(firewall),
     )
     cited = sorted({seq for item in items for seq in item["entries"]})
     with store.database.write() as connection:
-        earlier = recipients.find_deletions(
-            connection, store.cipher, recipient=row["recipient"], sent_at=None
-        )
+        earlier = recipients.find_deletions(connection, store.cipher, recipient=who, sent_at=None)
         request_id = earlier[0].id if earlier else new_id("del")
         request = Deletion(
-            *(request_id, row["recipient"], law.value, now, row["name"], row["simulated"], to),
+            *(request_id, who, law.value, now, row["name"], row["simulated"], to),
             subject=f"Request to delete my personal data ({request_id})",
             letter=letter,
             evidence=[{"seq": seq, "hash": ledger.hash_at(connection, seq)} for seq in cited],
         )
         recipients.save_deletion(connection, store.cipher, request)
-        ledger.append(connection, now, _entry(request, "drafted") | {"law": law.value, "evidence": cited})
+        ledger.append(connection, now, replace(_entry(request, "drafted"), law=law.value, evidence=cited))
     return request
 
 
@@ -173,7 +165,7 @@ def sendable(firewall: Firewall, request_id: str, to: str | None = None) -> Dele
 
 
 def mark_sent(firewall: Firewall, request_id: str, when: float | None = None) -> Deletion:
-    """The owner has sent it another way. The deadline runs from `when`, or from now."""
+    """Record that the owner sent a draft another way. The deadline runs from `when`, or from now."""
     request, now = _drafted(firewall, request_id), firewall.clock()
     if when is not None and when > now:
         raise InputError("That date is in the future. Give the day on which you sent the letter.")
@@ -181,7 +173,7 @@ def mark_sent(firewall: Firewall, request_id: str, when: float | None = None) ->
 
 
 def confirm(firewall: Firewall, request_id: str) -> Deletion:
-    """The recipient has said that the data is deleted."""
+    """Record that the recipient says that the data is deleted."""
     request, now = get(firewall, request_id), firewall.clock()
     if request.confirmed_at is not None:
         return request
@@ -195,19 +187,18 @@ def listing(firewall: Firewall) -> list[Deletion]:
 
 
 def get(firewall: Firewall, request_id: str) -> Deletion:
-    with firewall.store.database.read() as connection:
-        found = request_id.isascii() and recipients.find_deletions(
-            connection, firewall.store.cipher, id=request_id
-        )
+    store = firewall.store
+    with store.database.read() as connection:
+        found = request_id.isascii() and recipients.find_deletions(connection, store.cipher, id=request_id)
     if not found:
         raise InputError("There is no deletion request with that id. `sayso deletions` lists them.")
     return found[0]
 
 
 def reveal(firewall: Firewall, request_id: str) -> Deletion:
-    """As `get`, for showing the letter to the owner, which is recorded."""
+    """Get a request in order to show its letter to the owner, and record that."""
     request = get(firewall, request_id)
-    firewall.record({"kind": "reveal", "deletion": request.id})
+    firewall.record(RevealEntry(deletion=request.id))
     return request
 
 
@@ -241,19 +232,18 @@ def _drafted(firewall: Firewall, request_id: str) -> Deletion:
 def _change(firewall: Firewall, request: Deletion, event: str, via: str | None = None) -> Deletion:
     with firewall.store.database.write() as connection:
         recipients.save_deletion(connection, firewall.store.cipher, request)
-        ledger.append(connection, firewall.clock(), _entry(request, event) | {"via": via})
+        ledger.append(connection, firewall.clock(), _entry(request, event, via))
     return request
 
 
-def _entry(request: Deletion, event: str) -> JsonObject:
-    return {"kind": "deletion", "event": event, "deletion": request.id, "recipient": request.recipient}
+def _entry(request: Deletion, event: str, via: str | None = None) -> DeletionEntry:
+    return DeletionEntry(event=event, deletion=request.id, recipient=request.recipient, via=via)
 
 
 def _owners_name(firewall: Firewall) -> str | None:
-    """Of several saved names, none is taken for the owner's unless its key says so."""
-    saved = {
-        k: item.value for k, item in firewall.store.saved_items().items() if item.type == "identity.name"
-    }
+    """The name to sign with: the saved item `full_name` or `name`, or else the only saved name."""
+    items = firewall.store.saved_items()
+    saved = {key: item.value for key, item in items.items() if item.type == "identity.name"}
     only = next(iter(saved.values())) if len(saved) == 1 else None
     return saved.get("full_name") or saved.get("name") or only
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from sayso.errors import InputError
+from sayso.records import AgentEntry, LoginEntry
 from sayso.store import ledger
 from sayso.store.db.database import drop_setting, get_setting, set_setting
 from sayso.store.db.prepared import put
@@ -18,12 +19,12 @@ AGENT_KEY_PREFIX = "sayso_agent_"
 
 
 def add_agent_key(store: Store, agent: str, now: float) -> str:
-    """A new key, which replaces the agent's last one."""
+    """Make a key for an agent, in place of its last one."""
     key = AGENT_KEY_PREFIX + secrets.token_hex(24)
     row = {"agent": agent, "digest": store.cipher.digest("agent key", key), "made_at": now}
     with store.database.write() as connection:
         put(connection, agent_keys, [row], update=["digest", "made_at"])
-        ledger.append(connection, now, {"kind": "agent", "event": "key made", "agent": agent})
+        ledger.append(connection, now, AgentEntry(event="key made", agent=agent))
     return key
 
 
@@ -31,7 +32,7 @@ def revoke_agent_key(store: Store, agent: str, now: float) -> bool:
     with store.database.write() as connection:
         if not connection.execute(agent_keys.delete().filter_by(agent=agent)).rowcount:
             return False
-        ledger.append(connection, now, {"kind": "agent", "event": "key revoked", "agent": agent})
+        ledger.append(connection, now, AgentEntry(event="key revoked", agent=agent))
     return True
 
 
@@ -61,12 +62,12 @@ def owner_token(store: Store) -> str:
 
 
 def renew_owner_token(store: Store, now: float) -> None:
-    """The last token stops working at once, on every server."""
+    """Change the owner token. The old one stops working at once, on every server."""
     if os.environ.get(OWNER_TOKEN_VARIABLE, "").strip():
         raise InputError(f"The owner token comes from {OWNER_TOKEN_VARIABLE}. Change it there.")
     with store.database.write() as connection:
         set_setting(connection, _VERSION, secrets.token_hex(8))
-        ledger.append(connection, now, {"kind": "login", "event": "owner token renewed"})
+        ledger.append(connection, now, LoginEntry(event="owner token renewed"))
 
 
 # One-time codes, and the browsers that have used one.
@@ -81,6 +82,8 @@ _PREFIX = "sign-in "
 
 
 class Browser(NamedTuple):
+    """The two secrets of a signed-in browser."""
+
     cookie: str
     key: str
 
@@ -89,9 +92,8 @@ def new_sign_in_code(store: Store, now: float) -> str:
     code = secrets.token_urlsafe(24)
     name = _name(store, "code", code)
     with store.database.write() as connection:
-        for old, until in connection.execute(
-            select(settings).where(settings.c.name.startswith(_PREFIX))
-        ).all():
+        sign_ins = select(settings).where(settings.c.name.startswith(_PREFIX))
+        for old, until in connection.execute(sign_ins).all():
             if float(until) <= now:
                 drop_setting(connection, old)
         set_setting(connection, name, str(now + CODE_SECONDS))
@@ -99,7 +101,7 @@ def new_sign_in_code(store: Store, now: float) -> str:
 
 
 def redeem_sign_in_code(store: Store, code: str, now: float) -> Browser | None:
-    """None if the code is unknown, used or too old."""
+    """Sign a browser in with a one-time code. Returns None if the code is unknown, used or too old."""
     cookie, name = secrets.token_urlsafe(24), _name(store, "code", code)
     with store.database.read() as connection:  # a stranger's guess must not take the write lock
         if not _holds(connection, name, now):
@@ -110,7 +112,7 @@ def redeem_sign_in_code(store: Store, code: str, now: float) -> Browser | None:
             return None
         drop_setting(connection, name)
         set_setting(connection, browser, str(now + BROWSER_SECONDS))
-        ledger.append(connection, now, {"kind": "login", "event": "browser signed in"})
+        ledger.append(connection, now, LoginEntry(event="browser signed in"))
     return Browser(cookie, _key(store, cookie))
 
 
@@ -130,11 +132,11 @@ def sign_out(store: Store, cookie: str, now: float) -> None:
     with store.database.write() as connection:
         if _holds(connection, name, now):
             drop_setting(connection, name)
-            ledger.append(connection, now, {"kind": "login", "event": "browser signed out"})
+            ledger.append(connection, now, LoginEntry(event="browser signed out"))
 
 
 def cookie_name(store: Store, host: str) -> str:
-    """One for each store and port, so that signing in to the demo signs nobody out of their own."""
+    """The sign-in cookie's name. It differs by store and port, so that a demo signs nobody out."""
     return f"sayso_{store.cipher.digest('cookie name', host.lower())[:10]}"
 
 

@@ -17,13 +17,15 @@ _KEPT = 50
 
 
 class ChatTurn(NamedTuple):
+    """One message to the assistant, and its answer."""
+
     run: str
     message: str
     answer: str
-    """Without its data limits and receipt."""
+    """The answer without its data limits and receipt."""
     footer: str
     receipt: JsonObject
-    """In the shape of the HTTP API."""
+    """The receipt in the shape of the HTTP API."""
     started_at: float
     ended_at: float
 
@@ -33,7 +35,7 @@ class ChatTurn(NamedTuple):
 
 
 def chat_turns(store: Store) -> list[ChatTurn]:
-    """Oldest first."""
+    """The assistant's latest turns, oldest first."""
     with store.database.read() as connection:
         return _turns(store, connection)
 
@@ -75,7 +77,7 @@ def keep_stderr(store: Store, server: str, text: str, now: float) -> None:
 
 
 def last_stderr(store: Store, server: str) -> tuple[str, float] | None:
-    """The text, and when it was kept."""
+    """An upstream's last stderr, and when it was kept."""
     with store.database.read() as connection:
         row = connection.execute(select(stderr_tails).filter_by(server=server)).first()
     return row and (store.cipher.unseal(row.sealed, f"stderr {server}"), row.at)

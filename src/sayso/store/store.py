@@ -1,17 +1,21 @@
 """Opens the store: checks the key before anything is written, then migrates."""
 
 import logging
+import os
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
-from sayso.errors import InputError, StoreError
+from sayso.errors import InputError, MasterKeyError, StoreError
 from sayso.home import SERVER_VARIABLE, Home
-from sayso.store import ledger
-from sayso.store.db.database import Database
+from sayso.records import SystemEntry
+from sayso.store import Transaction, ledger
+from sayso.store.db.database import Database, drop_setting, get_setting, set_setting
 from sayso.store.db.tables import REVISION
 from sayso.store.keys import master_key
-from sayso.store.keys.cipher import Cipher
-from sayso.store.keys.master_key import MasterKey
+from sayso.store.keys.cipher import KEY_BYTES, Cipher
+from sayso.store.keys.master_key import NEXT, WRAPPED, MasterKey, Unlocked, unwrap
 from sayso.store.ledger import checkpoints
 from sayso.store.ledger.signer import Signer, checkpoint_store_of
 from sayso.store.repos.grants import Grants
@@ -38,12 +42,13 @@ class Store:
             self.unlocked = self._unlock(key)
             _settle_restore(home, self.database)
             self.key, self.cipher = self.unlocked.master, Cipher(self.unlocked.secret)
-            _refuse_a_stranger(home, self.database, self.cipher.public_key)
+            _refuse_other_store(home, self.database, self.cipher.public_key)
             self.database.insist_on(self.cipher.public_key)
             self.signer = Signer(self.database, checkpoint_store_of(home), self.cipher)
             if not self.unlocked.signed:
                 self.signer.begin()
-                master_key.mark_signed(self.database, self.unlocked)
+                with self.database.write() as connection:
+                    master_key.wrap(connection, replace(self.unlocked, signed=True))
             self.signer.try_to_sign()
         except BaseException:
             self.database.close()
@@ -71,19 +76,19 @@ class Store:
         finally:
             self.database.close()
 
-    def _unlock(self, key: MasterKey | None) -> master_key.Unlocked:
+    def _unlock(self, key: MasterKey | None) -> Unlocked:
         revision = self.database.revision()
         if revision is None:
-            _refuse_a_stranger(self.home, self.database, None)
-        unlocked = master_key.unlock(self.database, self.home, key) if revision else None
+            _refuse_other_store(self.home, self.database, None)
+        unlocked = _open_key(self.database, self.home, key) if revision else None
         if revision != REVISION:
             self.database.migrate()
-        return unlocked or master_key.first_use(self.database, self.home, key)
+        return unlocked or _make_key(self.database, self.home, key)
 
 
 @contextmanager
 def open_ledger(home: Home) -> Iterator[Database]:
-    """The database, for reading the ledger, which needs no key."""
+    """Open the database for reading the ledger, which needs no key."""
     with closing(database_of(home)) as database:
         if not home.may_have_store or database.revision() is None:
             variable = SERVER_VARIABLE if home.server else "SAYSO_HOME"
@@ -92,8 +97,43 @@ def open_ledger(home: Home) -> Iterator[Database]:
         yield database
 
 
+def _open_key(database: Database, home: Home, key: MasterKey | None) -> Unlocked | None:
+    """Unwrap the store's own key, finishing an interrupted rotation. Returns None if it has no key yet."""
+    with database.read() as connection:
+        wrapped, following = get_setting(connection, WRAPPED), get_setting(connection, NEXT)
+    if following:
+        with suppress(MasterKeyError):
+            unlocked = unwrap(following, home, key)
+            with database.write() as connection:  # the new key is in use, so finish the change
+                if get_setting(connection, NEXT) == following:
+                    finish_rotation(connection, time.time())
+            return unlocked
+    return unwrap(wrapped, home, key) if wrapped else None
+
+
+def _make_key(database: Database, home: Home, key: MasterKey | None) -> Unlocked:
+    # The write lock settles which of several starting processes makes the keys.
+    with database.write() as connection:
+        if wrapped := get_setting(connection, WRAPPED):
+            return unwrap(wrapped, home, key)
+        key = key or master_key.find(home) or master_key.keep(home, master_key.generate())
+        unlocked = Unlocked(key, os.urandom(KEY_BYTES), signed=False)
+        master_key.wrap(connection, unlocked)
+        ledger.append(connection, time.time(), SystemEntry(event="store made"))
+    return unlocked
+
+
+def finish_rotation(connection: Transaction, now: float) -> None:
+    """Drop the old master key, so that only the new one opens the store."""
+    following = get_setting(connection, NEXT)
+    assert following
+    set_setting(connection, WRAPPED, following)
+    drop_setting(connection, NEXT)
+    ledger.append(connection, now, SystemEntry(event="key rotated"))
+
+
 def _settle_restore(home: Home, database: Database) -> None:
-    """After an interrupted restore, the ledger says which of the two checkpoints is its own."""
+    """Finish an interrupted restore, by keeping whichever checkpoint the ledger passes through."""
     if home.server or not home.next_checkpoint.exists():
         return
     with database.write() as connection:
@@ -103,8 +143,8 @@ def _settle_restore(home: Home, database: Database) -> None:
         home.next_checkpoint.unlink(missing_ok=True)
 
 
-def _refuse_a_stranger(home: Home, database: Database, public_key: str | None) -> None:
-    """A wrong URL must neither pass for an empty vault, nor put a break into a team's ledger."""
+def _refuse_other_store(home: Home, database: Database, public_key: str | None) -> None:
+    """Refuse a database that this home was not used with: a wrong URL must not pass for an empty vault."""
     if not home.server:
         return
     seen = checkpoints.read(home.checkpoint)

@@ -160,8 +160,11 @@ def test_one_addressees_grant_and_alias_are_revoked_and_anothers_stay(bench):
         bench.policy(stand_ins={"email": {"simplelogin": service.key, "url": service.url}})
         for to in ("ann@example.net", "bob@example.net"):
             bench.mail(to, email)
-            bench.answer("allow_always")
+            bench.answer("minimize")
             assert bench.mail(to, email).sent
+            bench.mail(to)
+            bench.answer("allow_always")
+            assert bench.mail(to).sent
         request = deletions.draft(bench.firewall, "Ann@example.net")
         revoked = deletions.revoke(bench.firewall, request.recipient)
     anns, bobs = service.aliases.values()
@@ -174,7 +177,10 @@ def test_one_addressees_grant_and_alias_are_revoked_and_anothers_stay(bench):
 def test_a_card_that_the_provider_fails_to_close_is_named_and_closed_on_the_next_try(shop):
     with fake_privacy() as service:
         shop.policy(SHOP, rules=RULES, stand_ins={"card": {"privacy": service.key, "url": service.url}})
-        shop.call("shop.create_booking", {"card": shop.save("card", "financial.card", "4242 4242 4242 4242")})
+        booking = {"card": shop.save("card", "financial.card", "4242 4242 4242 4242")}
+        shop.call("shop.create_booking", booking)
+        shop.answer("minimize")
+        assert shop.call("shop.create_booking", booking).sent
         (card,) = service.cards.values()
         service.script.append(Reply(401, {}))
         failed = deletions.revoke(shop.firewall, "shop")

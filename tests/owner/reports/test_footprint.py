@@ -10,6 +10,8 @@ from sayso.errors import UpstreamError
 from sayso.owner.reports import index
 from sayso.owner.reports.footprint import footprint, reveal_addressees
 from sayso.owner.reports.index import Filter, page
+from sayso.records import ModelEntry, entry_from_json
+from sayso.store.ledger.index import discard
 from tests.bench import Bench
 from tests.store.tampering import cut
 
@@ -115,8 +117,8 @@ def test_a_host_is_a_row_and_an_unknown_one_is_protected_from(bench):
 def test_models_are_rows(bench):
     bench.policy(rules=[{"data": "contact.phone", "to": "llm", "effect": "allow"}])
     bench.read("a.txt", "ann@example.org, phone +1 415 555 0142")
-    request = {"kind": "model", "agent": "local", "model": "anthropic", "recipient": "anthropic"}
-    bench.firewall.record({**bench.ledger("mask")[0], "hash": None, "model": "anthropic"}, request, request)
+    request = ModelEntry(agent="local", model="anthropic", recipient="anthropic")
+    bench.firewall.record(entry_from_json(bench.ledger("mask")[0] | {"model": "anthropic"}), request, request)
     assert [row_of(bench, "anthropic")[key] for key in ("kind", "tier", "calls")] == ["model", "llm", 2]
     cells = {"contact.email": "protected", "contact.phone": "exact"}
     assert states(bench) == {(who, kind): s for who in ("model", "anthropic") for kind, s in cells.items()}
@@ -145,7 +147,7 @@ def test_it_is_the_same_built_in_steps_or_at_once_and_follows_a_ledger_that_was_
     bench.call("mailer.get_quote", {"a": phone})
     later = footprint(bench.store)
     monkeypatch.undo()
-    index.discard(bench.store.database)
+    discard(bench.store.database)
     assert footprint(bench.store) == later != earlier
     cut(bench, earlier["ledger_to"])
     assert footprint(bench.store) == earlier

@@ -11,7 +11,7 @@ from sayso.firewall import Call, Firewall, handoff
 from sayso.firewall.call import own_upstream
 from sayso.owner.adopt.clients import clients
 from sayso.owner.adopt.documents import Document
-from sayso.owner.adopt.entries import Entry, entries_in
+from sayso.owner.adopt.entries import ServerEntry, entries_in
 from sayso.policy import bundled
 from sayso.policy.policy import Policy
 from sayso.policy.tools import built_in_facts
@@ -89,7 +89,7 @@ def _plain(name: str) -> str:
     return "".join(character if character.isalnum() else "_" for character in name)
 
 
-def _entries(client: str, cwd: str | None) -> Iterator[Entry]:
+def _entries(client: str, cwd: str | None) -> Iterator[ServerEntry]:
     for path in clients()[client].configs(Path(cwd) if cwd else None):
         with suppress(InputError):  # the client cannot load it either
             for entry in _entries_in(client, Document.read(path, "json")):
@@ -98,5 +98,5 @@ def _entries(client: str, cwd: str | None) -> Iterator[Entry]:
 
 
 @lru_cache(maxsize=8)
-def _entries_in(client: str, config: Document) -> list[Entry]:
+def _entries_in(client: str, config: Document) -> list[ServerEntry]:
     return entries_in(clients()[client], config)

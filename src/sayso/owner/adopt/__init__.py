@@ -6,5 +6,5 @@ place     The keys that lead to one value in a config.
 entry     What a config says about one server.
 variable  A reference that the client fills in, such as `${workspaceFolder}`.
 
-`jsonc`, `toml`, `documents` and `backups` edit any settings file, and know nothing about servers.
+`documents` and `backups` edit any settings file, and know nothing about servers.
 """

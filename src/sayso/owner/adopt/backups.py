@@ -3,20 +3,22 @@
 import base64
 import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from sayso.errors import SaysoError, StoreError
 from sayso.home import write_private
-from sayso.owner.adopt.documents import ABSENT, Document, Place, Syntax, differences, put, value_at
+from sayso.owner.adopt.documents import ABSENT, Document, Place, differences, put, value_at
 from sayso.store.store import Store
 from sayso.terms import Json
 
 
 @dataclass(frozen=True)
 class BackupStep:
+    """One change to a settings file, with the file before and after it."""
+
     before: Document
     after: Document
     places: tuple[Place, ...]
@@ -26,6 +28,8 @@ class BackupStep:
 
 
 class Undo(NamedTuple):
+    """What taking back the changes to one file would do."""
+
     found: Document
     result: Document
     restored: list[Place]
@@ -110,7 +114,11 @@ class Backups:
             raise StoreError(
                 f"The backup {backup} cannot be read. Put back a copy, or move it away to go on without it."
             ) from None
-        return list(_unpacked(Path(kept["path"]), kept["syntax"], kept["steps"]))
+        steps, path = [], Path(kept["path"])
+        for *contents, places, contested in kept["steps"]:
+            before, after = (Document(path, kept["syntax"], bytes.fromhex(content)) for content in contents)
+            steps.append(BackupStep(before, after, tuple(map(tuple, places)), contested))
+        return steps
 
     def _save(self, path: Path, steps: list[BackupStep]) -> None:
         backup = self._backup_of(path)
@@ -148,9 +156,3 @@ def _taken_back(step: BackupStep, place: Place, now: Json) -> Json:
 
 def _packed(step: BackupStep) -> Json:
     return [step.before.content.hex(), step.after.content.hex(), step.places, step.contested]
-
-
-def _unpacked(path: Path, syntax: Syntax, steps: Json) -> Iterator[BackupStep]:
-    for *contents, places, contested in steps:
-        before, after = (Document(path, syntax, bytes.fromhex(content)) for content in contents)
-        yield BackupStep(before, after, tuple(map(tuple, places)), contested)

@@ -35,6 +35,8 @@ class HookFacts(Section):
 
 
 class Client(Section):
+    """The facts about one client, from clients.yaml."""
+
     name: str
     title: str
     files: list[tuple[str, str]]
@@ -62,7 +64,7 @@ class Client(Section):
     hooks: HookFacts | None = None
 
     def configs(self, project: Path | None = None) -> list[Path]:
-        """Those of its files that exist. One that has two names counts once."""
+        """The client's configs that exist. One that has two names counts once."""
         found = (path for start, glob in self.files for path in _matching(start, glob, project))
         return list({path.resolve(): path for path in found if path.is_file()}.values())
 
@@ -79,7 +81,7 @@ class Client(Section):
 
 @cache
 def clients() -> dict[str, Client]:
-    table = YAML(typ="safe").load((files("sayso.owner.adopt") / "clients.yaml").read_text("utf-8"))
+    table = YAML(typ="safe").load((files(__package__) / "clients.yaml").read_text("utf-8"))
     return {name: Client(name=name, **facts) for name, facts in table.items()}
 
 

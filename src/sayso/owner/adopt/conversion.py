@@ -9,12 +9,10 @@ from itertools import count, pairwise
 from pathlib import Path
 
 from sayso.detect import Scanner
-from sayso.owner.adopt.entries import Entry, Unadoptable
+from sayso.owner.adopt.entries import ServerEntry, Unadoptable
 from sayso.policy.tools import words_of
 from sayso.terms import JsonObject, SavedItem
 from sayso.tokens import saved_token
-
-# Tells the secrets in an entry from its plain settings, and gives each a saved item.
 
 CREDENTIAL = "secret.credential"
 
@@ -129,9 +127,9 @@ _ENVIRONMENT_NAME = re.compile(r"(?:\$\{(?:env:)?|[$%])(\w+)(?::-.*)?[}%]?")
 
 
 class Values:
-    """One entry's values. `carried` collects the variables that the client is to hand to Sayso."""
+    """Rewrites one entry's values. `carried` collects the variables that the client is to hand to Sayso."""
 
-    def __init__(self, entry: Entry, secrets: Secrets, carried: dict[str, str]) -> None:
+    def __init__(self, entry: ServerEntry, secrets: Secrets, carried: dict[str, str]) -> None:
         self._entry = entry
         self._secrets = secrets
         self.carried = carried
@@ -144,9 +142,7 @@ class Values:
         return [match for match in re.finditer(self._entry.client.variables, text) if match[0] not in own]
 
     def has_literal_dollar(self, text: str) -> bool:
-        return any(
-            _LOOKS_LIKE_OURS.search(part) for part, is_variable in self._parts(text) if not is_variable
-        )
+        return any(_LOOKS_LIKE_OURS.search(part) for part, variable in self._parts(text) if not variable)
 
     def for_client(self, text: str, name: str | None = None) -> str:
         """The value for a command line that the client still fills in."""
@@ -224,6 +220,8 @@ _RELATIVE = re.compile(r"(-[\w-]+=)?\.\.?($|[/\\])")
 
 @dataclass
 class Move:
+    """What moves from one entry to the policy, and what the client must keep."""
+
     launch: JsonObject
     """The upstream's keys."""
     taken: set[str]
@@ -234,8 +232,8 @@ class Move:
     """Variables of the client's own environment that Sayso must be given."""
 
 
-def move_of(entry: Entry, values: Values, *, merge: bool) -> Move:
-    """Raises `Unadoptable`."""
+def move_of(entry: ServerEntry, values: Values, *, merge: bool) -> Move:
+    """Work out how an entry becomes an upstream. Raises `Unadoptable` if it cannot."""
     if any(entry.settings.get(key) for key in entry.client.sandbox_keys):
         raise Unadoptable("the client's sandbox would keep Sayso from its home; turn that off to adopt it")
     if entry.words:
@@ -245,7 +243,7 @@ def move_of(entry: Entry, values: Values, *, merge: bool) -> Move:
     raise Unadoptable("it has neither a command nor a URL; give it one, or remove it")
 
 
-def needs_own_entry(entry: Entry) -> bool:
+def needs_own_entry(entry: ServerEntry) -> bool:
     """Whether the client gives this server variables that no policy can name."""
     if any(entry.settings.get(key) for key in entry.client.launch_keys):
         return True
@@ -254,7 +252,7 @@ def needs_own_entry(entry: Entry) -> bool:
     return any(name not in entry.pairs("env") for name in passed)
 
 
-def _local(entry: Entry, values: Values, *, merge: bool) -> Move:
+def _local(entry: ServerEntry, values: Values, *, merge: bool) -> Move:
     words, cwd = entry.words, entry.text("cwd") if entry.client.has_cwd else None
     flags = [None, *(word if re.fullmatch(r"-[\w-]+", word) else None for word in words[:-1])]
     named = list(zip(words, flags, strict=True))
@@ -279,7 +277,7 @@ def _local(entry: Entry, values: Values, *, merge: bool) -> Move:
     return move
 
 
-def _uses_project_folder(entry: Entry, cwd: str | None) -> bool:
+def _uses_project_folder(entry: ServerEntry, cwd: str | None) -> bool:
     """Whether it matters in which folder the client starts the server."""
     if cwd:
         return not Path(cwd).expanduser().is_absolute()
@@ -292,7 +290,7 @@ def _uses_project_folder(entry: Entry, cwd: str | None) -> bool:
     return any(_RELATIVE.match(word) or (word and os.path.exists(entry.project / word)) for word in files)  # noqa: PTH110
 
 
-def _remote(entry: Entry, url: str, values: Values) -> Move:
+def _remote(entry: ServerEntry, url: str, values: Values) -> Move:
     for key in entry.client.own_login:
         if entry.settings.get(key):
             raise Unadoptable(
@@ -313,7 +311,7 @@ def _remote(entry: Entry, url: str, values: Values) -> Move:
     return Move(launch, _LOCAL_KEYS | _REMOTE_KEYS, forwarded=forwarded)
 
 
-def _transport(entry: Entry, url: str) -> str | None:
+def _transport(entry: ServerEntry, url: str) -> str | None:
     """`sse`, or None for the policy's default."""
     stated = (entry.settings.get(key) for key in ("type", "transportType", "transport"))
     kind = next((kind.lower() for kind in stated if isinstance(kind, str)), None)

@@ -5,8 +5,6 @@ import copy
 import json
 import os
 import re
-import shutil
-import tempfile
 import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -15,7 +13,6 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
-from tomllib import loads
 from typing import Any, Literal
 
 import tomlkit
@@ -24,81 +21,8 @@ from tomlkit.items import InlineTable
 
 from sayso.adapters import jsonc
 from sayso.errors import InputError, SaysoError
+from sayso.home import replacing
 from sayso.terms import Json, JsonObject
-
-# TOML, edited without touching the rest of the text.
-
-_STRING_OR_COMMENT = re.compile(
-    r'''"""(?:\\[\s\S]|[^\\])*?"{3,5}|\'\'\'[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#[^\r\n]*)'''
-)
-_HEADER = re.compile(r"^(?P<lead>(?:[ \t]*(?:#.*)?\n)*)(?P<header>\[.*)", re.MULTILINE)
-
-
-def rewritten_toml(text: str, data: JsonObject) -> str:
-    """`text`, changed as little as it takes to hold `data`. Every comment stays."""
-    # tomlkit counts the comments above a header as the end of the table before, and adds keys after them.
-    headers = Counter(match["header"] for match in _HEADER.finditer(text))
-    leads = {m["header"]: m["lead"] for m in _HEADER.finditer(text) if headers[m["header"]] == 1}
-    document = tomlkit.parse(_HEADER.sub(lambda m: m["header"] if m["header"] in leads else m[0], text))
-    old = loads(text)
-    # Among dotted keys, a new header would take in those that follow it.
-    _update(document, old, data, headed=2 if _has_headers(text, old, data) else 0)
-    new = _HEADER.sub(lambda m: leads.get(m["header"], m["lead"]) + m["header"], tomlkit.dumps(document))
-    return _with_lost_comments(text, new)
-
-
-def _has_headers(text: str, old: JsonObject, new: JsonObject) -> bool:
-    """Whether the sections that change are written under headers, or not at all yet."""
-    changed = (key for key in old if isinstance(old[key], dict) and old[key] != new.get(key))
-    return all(re.search(rf"(?m)^\s*\[\s*\W?{re.escape(key)}\b", text) for key in changed)
-
-
-def _update(table: Any, old: JsonObject, new: JsonObject, headed: int) -> None:
-    """`headed` is how many more levels of new tables get a header; those below are written on one line."""
-    for key, value in new.items():
-        if key in old and old[key] == value:
-            continue
-        if isinstance(old.get(key), dict) and isinstance(value, dict):
-            _update(table[key], old[key], value, headed - 1)
-        else:
-            table[key] = _inline(value) if headed <= 0 or isinstance(table, InlineTable) else value
-    for key in old.keys() - new.keys():
-        del table[key]
-
-
-def _inline(value: Json) -> Json:
-    if not isinstance(value, dict):
-        return value
-    table = tomlkit.inline_table()
-    table.update({key: _inline(item) for key, item in value.items()})
-    return table
-
-
-def _with_lost_comments(old: str, new: str) -> str:
-    """tomlkit drops the comments of what is removed, and with a table those that introduce the next."""
-    lost = Counter(comment for _, comment in _comments(old)) - Counter(c for _, c in _comments(new))
-    if not lost:
-        return new
-    by_line = dict(_comments(old))
-    lines = new.split("\n")
-    restored = defaultdict(list)
-    matcher = SequenceMatcher(None, old.split("\n"), lines, autojunk=False)
-    for kind, start, end, _, new_end in matcher.get_opcodes():
-        for comment in (by_line[n] for n in range(start, end) if kind != "equal" and n in by_line):
-            if lost[comment]:
-                lost[comment] -= 1
-                restored[new_end].append(comment)
-    merged = [text for n, line in enumerate(lines) for text in (*restored[n], line)]
-    return "\n".join([*merged, *restored[len(lines)]])
-
-
-def _comments(text: str) -> Iterator[tuple[int, str]]:
-    for match in _STRING_OR_COMMENT.finditer(text):
-        if match[1]:
-            yield text.count("\n", 0, match.start()), match[1]
-
-
-# A settings file of someone else's: read, edited in its own style, and replaced in one step.
 
 Place = tuple[str, ...]
 Syntax = Literal["json", "toml"]
@@ -110,6 +34,8 @@ MAX_BYTES = 64_000_000
 
 @dataclass(frozen=True)
 class Document:
+    """The bytes of a JSON or TOML settings file."""
+
     path: Path
     syntax: Syntax
     content: bytes
@@ -150,7 +76,7 @@ class Document:
         return value_at(self.data, place)
 
     def edited(self, changes: Mapping[Place, Json]) -> "Document":
-        """With these values set, or removed if `ABSENT`. The result is known to read back as meant."""
+        """A copy with these values set, or removed if `ABSENT`. It is checked to read back as meant."""
         data = copy.deepcopy(self.data)
         for place, value in changes.items():
             put(data, place, value)
@@ -176,20 +102,11 @@ class Document:
             raise InputError(f"{target} or its folder is read-only. Make it writable, then try again.")
 
     def write(self) -> None:
-        """A link stays a link, and the file keeps its mode."""
+        """Replace the file in one step. A link stays a link, and the file keeps its mode."""
         target = self.path.resolve()
         try:
-            handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-            try:
-                with os.fdopen(handle, "wb") as file:
-                    file.write(self.content)
-                    file.flush()
-                    os.fsync(file.fileno())
-                if target.exists():
-                    shutil.copymode(target, name)
-                Path(name).replace(target)
-            finally:
-                Path(name).unlink(missing_ok=True)
+            with replacing(target, keep_mode=True) as file:
+                file.write(self.content)
         except OSError as error:
             raise SaysoError(
                 f"Cannot write {target}: {error.strerror}. It is as it was. Close the client and try again."
@@ -226,3 +143,75 @@ def differences(old: Json, new: Json, place: Place = ()) -> Iterator[tuple[Place
             yield from differences(value_at(old, (key,)), value_at(new, (key,)), (*place, key))
     else:
         yield place, old, new
+
+
+# TOML, edited without touching the rest of the text.
+
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:\\[\s\S]|[^\\])*?"{3,5}|\'\'\'[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#[^\r\n]*)'''
+)
+_HEADER = re.compile(r"^(?P<lead>(?:[ \t]*(?:#.*)?\n)*)(?P<header>\[.*)", re.MULTILINE)
+
+
+def rewritten_toml(text: str, data: JsonObject) -> str:
+    """Change `text` as little as it takes to hold `data`. Every comment stays."""
+    # tomlkit counts the comments above a header as the end of the table before, and adds keys after them.
+    headers = Counter(match["header"] for match in _HEADER.finditer(text))
+    leads = {m["header"]: m["lead"] for m in _HEADER.finditer(text) if headers[m["header"]] == 1}
+    document = tomlkit.parse(_HEADER.sub(lambda m: m["header"] if m["header"] in leads else m[0], text))
+    old = tomllib.loads(text)
+    # Among dotted keys, a new header would take in those that follow it.
+    _update(document, old, data, headed=2 if _has_headers(text, old, data) else 0)
+    new = _HEADER.sub(lambda m: leads.get(m["header"], m["lead"]) + m["header"], tomlkit.dumps(document))
+    return _with_lost_comments(text, new)
+
+
+def _has_headers(text: str, old: JsonObject, new: JsonObject) -> bool:
+    """Whether the sections that change are written under headers, or not at all yet."""
+    changed = (key for key in old if isinstance(old[key], dict) and old[key] != new.get(key))
+    return all(re.search(rf"(?m)^\s*\[\s*\W?{re.escape(key)}\b", text) for key in changed)
+
+
+def _update(table: Any, old: JsonObject, new: JsonObject, headed: int) -> None:
+    """Make a table hold `new`. New tables get a header for `headed` more levels, and one line below."""
+    for key, value in new.items():
+        if key in old and old[key] == value:
+            continue
+        if isinstance(old.get(key), dict) and isinstance(value, dict):
+            _update(table[key], old[key], value, headed - 1)
+        else:
+            table[key] = _inline(value) if headed <= 0 or isinstance(table, InlineTable) else value
+    for key in old.keys() - new.keys():
+        del table[key]
+
+
+def _inline(value: Json) -> Json:
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update({key: _inline(item) for key, item in value.items()})
+    return table
+
+
+def _with_lost_comments(old: str, new: str) -> str:
+    """Put back the comments that tomlkit drops along with a removed key or table."""
+    lost = Counter(comment for _, comment in _comments(old)) - Counter(c for _, c in _comments(new))
+    if not lost:
+        return new
+    by_line = dict(_comments(old))
+    lines = new.split("\n")
+    restored = defaultdict(list)
+    matcher = SequenceMatcher(None, old.split("\n"), lines, autojunk=False)
+    for kind, start, end, _, new_end in matcher.get_opcodes():
+        for comment in (by_line[n] for n in range(start, end) if kind != "equal" and n in by_line):
+            if lost[comment]:
+                lost[comment] -= 1
+                restored[new_end].append(comment)
+    merged = [text for n, line in enumerate(lines) for text in (*restored[n], line)]
+    return "\n".join([*merged, *restored[len(lines)]])
+
+
+def _comments(text: str) -> Iterator[tuple[int, str]]:
+    for match in _STRING_OR_COMMENT.finditer(text):
+        if match[1]:
+            yield text.count("\n", 0, match.start()), match[1]

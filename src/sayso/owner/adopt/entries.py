@@ -24,7 +24,9 @@ class Unadoptable(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ServerEntry:
+    """What a client's config says about one server."""
+
     client: Client
     place: Place
     written: Json
@@ -37,12 +39,12 @@ class Entry:
 
     @property
     def label(self) -> str:
-        """Its name, and its project where one file holds several."""
+        """The server's name, and its project where one file holds several."""
         return f"{self.name} (in {self.place[1]})" if self.place[0] == "projects" else self.name
 
     @cached_property
     def settings(self) -> JsonObject:
-        """Its keys, with those that Cline nests under `transport`."""
+        """The entry's keys, with those that Cline nests under `transport`."""
         written = self.written if isinstance(self.written, dict) else {}
         nested = written.get("transport")
         return {**nested, **written} if isinstance(nested, dict) else written
@@ -64,7 +66,7 @@ class Entry:
 
     @cached_property
     def run(self) -> RunCommand | None:
-        """How it starts Sayso, if it does."""
+        """The `sayso run` command that the entry starts, if it starts one."""
         try:
             return run_in(self.words)
         except Unadoptable:
@@ -91,7 +93,7 @@ class Entry:
         return {name: _text(key, value) for name, value in values.items() if value is not None}
 
 
-def entries_in(client: Client, document: Document) -> list[Entry]:
+def entries_in(client: Client, document: Document) -> list[ServerEntry]:
     entries = []
     for pattern in client.lists:
         for place in _places(document.data, pattern):
@@ -109,7 +111,7 @@ def entries_in(client: Client, document: Document) -> list[Entry]:
                 # Strict JSON has no comments, so people write them as keys with a text.
                 if not isinstance(written, str):
                     is_off = isinstance(off, list) and name in off
-                    entries.append(Entry(client, (*place, name), written, project, is_off))
+                    entries.append(ServerEntry(client, (*place, name), written, project, is_off))
     return entries
 
 
@@ -123,16 +125,13 @@ def _places(data: JsonObject, pattern: Place) -> Iterator[Place]:
 
 
 def _split(command: str) -> list[str]:
-    """Cursor takes a whole command line there. A program's path may have spaces too."""
+    """Split a `command` that is a whole command line, as Cursor allows, but not a path with spaces."""
     first, _, rest = command.strip().partition(" ")
     if not rest or shutil.which(command) or not shutil.which(first):
         return [command]
     lexer = shlex.shlex(command, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = (
-        True,
-        "",
-        "",
-    )  # Windows paths keep their backslashes
+    lexer.whitespace_split = True
+    lexer.commenters = lexer.escape = ""  # Windows paths keep their backslashes
     try:
         return list(lexer)
     except ValueError:
@@ -145,25 +144,24 @@ def _text(key: str, value: Json) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-# What the clients on this machine have in their configs.
-
-
 class Found(NamedTuple):
+    """One config on this machine, with its entries or why it cannot be read."""
+
     client: Client
     path: Path
-    entries: list[Entry]
+    entries: list[ServerEntry]
     fault: str | None = None
 
     @property
-    def behind(self) -> list[Entry]:
+    def behind(self) -> list[ServerEntry]:
         return [entry for entry in self.entries if entry.behind_sayso]
 
     @property
-    def bypassing(self) -> list[Entry]:
+    def bypassing(self) -> list[ServerEntry]:
         return [entry for entry in self.entries if not entry.behind_sayso and not entry.disabled]
 
     @property
-    def disabled(self) -> list[Entry]:
+    def disabled(self) -> list[ServerEntry]:
         return [entry for entry in self.entries if not entry.behind_sayso and entry.disabled]
 
 

@@ -20,13 +20,15 @@ _NO_FILE = b"\n\n\n"
 
 @dataclass(frozen=True)
 class HookFile:
+    """A client's settings file that holds its hooks."""
+
     client: Client
     facts: HookFacts
     document: Document
 
     @classmethod
     def read(cls, client: Client, path: Path | None) -> "HookFile":
-        """Without a path, the owner's file for all projects."""
+        """Read the hooks at `path`; without one, the owner's file for all projects."""
         if client.hooks is None:
             raise InputError(f"Sayso has no hooks for {client.title}. Use --client claude-code or cursor.")
         path = path or client.hooks.paths()[0]
@@ -65,19 +67,16 @@ class HookFile:
         return changes
 
     def _lists(self) -> dict[str, list[Json]]:
-        hooks = self.document.data.get("hooks", {})
-        if not isinstance(hooks, dict) or not all(
-            isinstance(hooks.get(e, []), list) for e in self.facts.events
-        ):
+        hooks, events = self.document.data.get("hooks", {}), self.facts.events
+        if not isinstance(hooks, dict) or not all(isinstance(hooks.get(e, []), list) for e in events):
             raise InputError(f"{self.document.path}: `hooks` must hold a list for each event. Mend it first.")
         return {event: entries for event, entries in hooks.items() if isinstance(entries, list)}
 
     def _handlers(self, entries: list[Json]) -> Iterator[JsonObject]:
         for entry in entries:
             if _is_group(entry):
-                yield from (
-                    {"matcher": entry.get("matcher"), **h} for h in entry["hooks"] if isinstance(h, dict)
-                )
+                matcher = {"matcher": entry.get("matcher")}
+                yield from (matcher | handler for handler in entry["hooks"] if isinstance(handler, dict))
             elif isinstance(entry, dict):
                 yield entry
 
@@ -92,7 +91,7 @@ class HookFile:
 
 
 def command_for(client: Client, config: Path | None) -> str:
-    """Hooks are run by a shell, and take no variables of their own."""
+    """The shell command of Sayso's hook. It names the home, since hooks take no variables of their own."""
     words = [*launcher.program(), "hook", client.name]
     if home := launcher.environment().get("SAYSO_HOME"):
         words += ["--home", home]
@@ -117,21 +116,19 @@ def backups_of(store: Store, client: Client) -> Backups:
 
 
 def install(store: Store, file: HookFile, changes: dict[Place, Json]) -> None:
-    document = file.document
+    document, folder = file.document, file.document.path.parent
     if not document.path.exists():
         try:
-            document.path.parent.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise InputError(
-                f"Cannot make {document.path.parent}: {error.strerror}. Check the path."
-            ) from None
+            raise InputError(f"Cannot make {folder}: {error.strerror}. Check the path.") from None
         document.write()
     document.check_writable()
     backups_of(store, file.client).change(document, changes)
 
 
 def remove(store: Store, file: HookFile) -> None:
-    """The file gets its old bytes back, unless it has been edited since."""
+    """Take Sayso's hooks out. The file gets its old bytes back, unless it has been edited since."""
     backups, found = backups_of(store, file.client), file.document
     earlier = HookFile(file.client, file.facts, backups.earliest(found))
     result = earlier.document.edited(earlier.changes(None))

@@ -18,7 +18,7 @@ class RunCommand(NamedTuple):
     """A `sayso run` command line."""
 
     arguments: list[str]
-    """From `run` on."""
+    """The words from `run` on."""
     only: str | None
     config: str | None
     wrapped: list[str]
@@ -29,7 +29,7 @@ class RunCommand(NamedTuple):
 
 
 def program() -> list[str]:
-    """By its full path, since desktop clients start with a bare PATH."""
+    """The words that start Sayso, by its full path, since desktop clients start with a bare PATH."""
     if script := shutil.which(str(Path(sysconfig.get_path("scripts")) / "sayso")):
         return [script]
     # Clients start servers in the project's folder. With -P, its files cannot pass for Python's modules.
@@ -65,9 +65,8 @@ def run_in(words: list[str]) -> RunCommand | None:
         return None
     end = arguments.index("--") if "--" in arguments else len(arguments)
     after = dict(pairwise(part for option in arguments[:end] for part in _split(option)))
-    return RunCommand(
-        arguments, after.get("--only"), after.get("--config") or after.get("-c"), arguments[end + 1 :]
-    )
+    config = after.get("--config") or after.get("-c")
+    return RunCommand(arguments, after.get("--only"), config, arguments[end + 1 :])
 
 
 def is_missing(command: str) -> bool:

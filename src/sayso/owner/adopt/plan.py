@@ -21,9 +21,10 @@ from sayso.owner.adopt.backups import Backups
 from sayso.owner.adopt.clients import Client
 from sayso.owner.adopt.conversion import LAUNCH_KEYS, Move, Secrets, Values, move_of, needs_own_entry
 from sayso.owner.adopt.documents import ABSENT, Document, Place
-from sayso.owner.adopt.entries import Entry, Unadoptable, entries_in
+from sayso.owner.adopt.entries import ServerEntry, Unadoptable, entries_in
 from sayso.policy.model import Upstream
 from sayso.policy.policy import Policy, profile_name
+from sayso.records import SystemEntry
 from sayso.terms import Json, JsonObject, SavedItem, Tier
 
 _BROWSERS = ("fetch", "playwright")
@@ -33,16 +34,18 @@ _DENY_LISTS = ("excludeTools", "disabled_tools", "disabledTools")
 
 @dataclass
 class Edit:
+    """The planned changes to one config."""
+
     document: Document
     changes: dict[Place, Json] = field(default_factory=dict)
-    left: list[tuple[Entry, str]] = field(default_factory=list)
+    left: list[tuple[ServerEntry, str]] = field(default_factory=list)
     """The entries that will still bypass Sayso, each with the reason."""
     behind: int = 0
     """How many entries start Sayso already."""
 
 
 class Adoption:
-    """`config` is the policy's path, if it is not the one in Sayso's home."""
+    """The plan for one client. `config` is the policy's path, if that is not the one in Sayso's home."""
 
     def __init__(
         self, client: Client, policy: Policy, config: Path | None, saved: Iterable[SavedItem], *, merge: bool
@@ -72,7 +75,7 @@ class Adoption:
     def browsers(self) -> list[JsonObject]:
         return [upstream for upstream in self.upstreams if profile_name(Upstream(**upstream)) in _BROWSERS]
 
-    def _add_list(self, edit: Edit, place: Place, entries: list[Entry]) -> None:
+    def _add_list(self, edit: Edit, place: Place, entries: list[ServerEntry]) -> None:
         # A merged entry serves every upstream, so a later server with its own entry would be listed twice.
         merged = next((e for e in entries if self._is_ours(e) and e.run and e.run.serves_all), None)
         merge = self._merge or merged is not None
@@ -103,7 +106,7 @@ class Adoption:
                 words = launcher.command_line(self.client.name, self.config, None, [])
                 edit.changes[*place, name] = self._entry({}, shared, words, carried)
 
-    def _is_ours(self, entry: Entry) -> bool:
+    def _is_ours(self, entry: ServerEntry) -> bool:
         """Whether it is enabled and starts Sayso on the policy that is being changed."""
         config = str(self.config) if self.config else None
         try:
@@ -112,8 +115,8 @@ class Adoption:
             return False
         return entry.run is not None and entry.run.config == config and same_home and not entry.disabled
 
-    def _revisit(self, edit: Edit, entry: Entry, shared: Move, carried: dict[str, str]) -> None:
-        """An entry from an earlier adoption: fold it into the merged one, or follow Sayso to its new path."""
+    def _revisit(self, edit: Edit, entry: ServerEntry, shared: Move, carried: dict[str, str]) -> None:
+        """Fold an entry from an earlier adoption into the merged one, or point it at Sayso's new path."""
         if entry.run is None:
             return
         env = entry.pairs("env")
@@ -127,12 +130,12 @@ class Adoption:
             words = [*launcher.program(), *entry.run.arguments]
             edit.changes[entry.place] = self._entry(entry.written, Move({}, set()), words, {})
 
-    def _own_entry(self, entry: Entry) -> JsonObject:
+    def _own_entry(self, entry: ServerEntry) -> JsonObject:
         server, move, carried = self._move(entry, launcher.environment(), merge=False)
         words = launcher.command_line(self.client.name, self.config, server, move.wrapped)
         return self._entry(entry.written, move, words, carried)
 
-    def _merge_in(self, entry: Entry, shared: Move, carried: dict[str, str]) -> dict[str, str]:
+    def _merge_in(self, entry: ServerEntry, shared: Move, carried: dict[str, str]) -> dict[str, str]:
         server, move, carried = self._move(entry, carried, merge=True)
         shared.forwarded += move.forwarded
         self._add_tools(_filters(entry, server))
@@ -143,7 +146,7 @@ class Adoption:
         self.tools += [entry for entry in entries if entry not in (*stated, *self.tools)]
 
     def _move(
-        self, entry: Entry, carried: dict[str, str], *, merge: bool
+        self, entry: ServerEntry, carried: dict[str, str], *, merge: bool
     ) -> tuple[str, Move, dict[str, str]]:
         # On a copy, so that an entry that turns out to be unadoptable leaves no saved item behind.
         secrets = self.secrets.copy()
@@ -155,7 +158,7 @@ class Adoption:
             self.started_by_client.add(server)
         return server, move, values.carried
 
-    def _upstream_for(self, entry: Entry, launch: JsonObject) -> str:
+    def _upstream_for(self, entry: ServerEntry, launch: JsonObject) -> str:
         """The id of the upstream that is started in just this way, which is added if there is none."""
         try:
             wanted = Upstream(id="new", **launch).model_dump(include=LAUNCH_KEYS)
@@ -169,9 +172,8 @@ class Adoption:
         stem = _slug(entry.name) or "server"
         ids = _numbered(f"{stem}-{_slug(entry.project.name if entry.project else '') or self.client.name}")
         server = stem if stem.lower() not in taken else next(i for i in ids if i.lower() not in taken)
-        self.upstreams.append(
-            {"id": server, **({} if server == entry.name else {"name": entry.name}), **launch}
-        )
+        name = {} if server == entry.name else {"name": entry.name}
+        self.upstreams.append({"id": server, **name, **launch})
         return server
 
     def _entry(self, written: JsonObject, move: Move, words: list[str], env: dict[str, str]) -> JsonObject:
@@ -196,7 +198,7 @@ class Adoption:
         return entry
 
 
-def _filters(entry: Entry, server: str) -> list[JsonObject]:
+def _filters(entry: ServerEntry, server: str) -> list[JsonObject]:
     """The tools that the entry hides. A merged entry has no place for that, so the policy takes it over."""
     rules = [(glob.escape(name), False) for key in _DENY_LISTS for name in entry.texts(key)]
     for key in (key for key in _ALLOW_LISTS if entry.settings.get(key) is not None):
@@ -214,9 +216,6 @@ def _numbered(stem: str) -> Iterator[str]:
     return (stem if n == 1 else f"{stem}-{n}" for n in count(1))
 
 
-# Carries out a plan, in an order that leaves every client working if it stops half-way.
-
-
 def check(plan: Adoption, policy: Path) -> str | None:
     """Raise whatever would stop the plan. Returns the policy's new text, if it changes."""
     for edit in plan.edits:
@@ -228,7 +227,7 @@ def check(plan: Adoption, policy: Path) -> str | None:
 
 
 def apply(plan: Adoption, firewall: Firewall) -> None:
-    """The configs come last: until then nothing refers to the new saved items and upstreams."""
+    """Carry out a plan. The configs change last, so that every client still works if this stops half-way."""
     path = firewall.policies.path
     text = check(plan, path)
     for item in plan.secrets.new:
@@ -245,4 +244,4 @@ def apply(plan: Adoption, firewall: Firewall) -> None:
     for edit in plan.edits:
         if edit.changes:
             backups.change(edit.document, edit.changes)
-            firewall.record({"kind": "system", "event": "adopted", "agent": plan.client.name})
+            firewall.record(SystemEntry(event="adopted", agent=plan.client.name))

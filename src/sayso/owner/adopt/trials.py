@@ -21,6 +21,8 @@ from sayso.upstreams.connection import Connection, try_once
 
 
 class Trial(NamedTuple):
+    """How starting one upstream went."""
+
     tools: dict[str, JsonObject]
     fault: str | None
     stderr: str
@@ -28,7 +30,7 @@ class Trial(NamedTuple):
 
 
 def try_out(upstreams: Iterable[Upstream], store: Store) -> dict[str, Trial]:
-    """Side by side, by id. Every server has ended when this returns."""
+    """Start the upstreams side by side, and return each one's trial by id. All have ended by then."""
     connections: dict[str, Connection] = {}
 
     async def start(upstream: Upstream) -> None:
@@ -46,12 +48,9 @@ def try_out(upstreams: Iterable[Upstream], store: Store) -> dict[str, Trial]:
     }
 
 
-# Stores for looking without changing: opening the real one makes or migrates it.
-
-
 @contextmanager
 def store_as_it_is(home: Home) -> Iterator[Store]:
-    """The store in `home`; a migrated copy if it is old; an empty one if there is none. Only for reading."""
+    """Open the store for reading without changing it: a migrated copy if it is old, an empty one if none."""
     revision = revision_of(home)
     if revision == REVISION or (revision and home.server):  # a server's store cannot be copied
         with closing(Store(home)) as store:

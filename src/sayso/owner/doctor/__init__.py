@@ -23,44 +23,43 @@ from sayso.store import history
 from sayso.store.db.tables import REVISION
 from sayso.store.keys import master_key
 
-# `sayso doctor` starts each upstream.
+_FIRST_STEP = "Run `sayso init`, or `sayso adopt` to bring in a client's servers."
 
 
 def upstreams(subject: Subject) -> Iterator[Diagnosis]:
+    """Start each upstream on trial."""
     if subject.policies is None:
         yield Diagnosis("upstreams", Status.SKIPPED, "they are not started until the policy loads.")
         return
     listed = subject.policies.current().file.upstreams
-    skipped = {upstream.id: reason for upstream in listed if (reason := _why_not(upstream, subject))}
+    skipped = {upstream.id: reason for upstream in listed if (reason := _reason_to_skip(upstream, subject))}
     trials = try_out([upstream for upstream in listed if upstream.id not in skipped], subject.some_store)
     firewall = Firewall(subject.some_store, subject.policies)
     for upstream in listed:
         check, trial = f"upstream {upstream.id}", trials.get(upstream.id)
         if trial is None:
-            yield Diagnosis(check, Status.SKIPPED, skipped[upstream.id] + _last_words(upstream, subject))
+            yield Diagnosis(check, Status.SKIPPED, skipped[upstream.id] + _last_stderr(upstream, subject))
         elif trial.fault is None:
-            yield Diagnosis(
-                check, Status.OK, f"it starts. Tools: {len(trial.tools)}." + _last_words(upstream, subject)
-            )
+            detail = f"it starts. Tools: {len(trial.tools)}.{_last_stderr(upstream, subject)}"
+            yield Diagnosis(check, Status.OK, detail)
         else:
             # Without the vault, a saved item in its stderr would not be recognised.
             said = f"\nIts stderr:\n{trial.stderr}" if trial.stderr and subject.store else ""
             keys = "`url` and `headers`" if upstream.url else "`command`, `args` and `env`"
             mend = f"Check its {keys} in {subject.policy_path}, or remove it there."
-            yield Diagnosis(
-                check, Status.BROKEN, firewall.redact(f"it did not start: {trial.fault}.{said}"), mend
-            )
+            detail = firewall.redact(f"it did not start: {trial.fault}.{said}")
+            yield Diagnosis(check, Status.BROKEN, detail, mend)
 
 
-def _last_words(upstream: Upstream, subject: Subject) -> str:
-    """What it wrote to stderr when it last failed behind a proxy."""
+def _last_stderr(upstream: Upstream, subject: Subject) -> str:
+    """What an upstream wrote to stderr when it last failed behind a proxy."""
     if not (kept := subject.store and history.last_stderr(subject.store, upstream.id)):
         return ""
     return f"\nIts stderr on {datetime.fromtimestamp(kept[1], UTC):%Y-%m-%d at %H:%M} UTC:\n{kept[0]}"
 
 
-def _why_not(upstream: Upstream, subject: Subject) -> str | None:
-    """Why starting it from here would prove nothing."""
+def _reason_to_skip(upstream: Upstream, subject: Subject) -> str | None:
+    """Why starting an upstream from here would prove nothing, or None."""
     launch = upstream.model_dump_json(include=LAUNCH_KEYS)
     if subject.store is None and "{{vault:" in launch:
         return "it needs a saved item, and the store does not open."
@@ -75,33 +74,25 @@ def _why_not(upstream: Upstream, subject: Subject) -> str | None:
     return None
 
 
-# The checks of `sayso doctor`. Each is a function in `CHECKS`, and changes nothing.
-
-_FIRST_STEP = "Run `sayso init`, or `sayso adopt` to bring in a client's servers."
-
-
 def key(subject: Subject) -> Iterator[Diagnosis]:
-    if isinstance(subject.store_fault, MasterKeyError):
-        yield _broken("key", subject.store_fault)
+    if isinstance(subject.store_error, MasterKeyError):
+        yield _broken("key", subject.store_error)
     elif (found := master_key.find(subject.home)) is None:
         yield Diagnosis("key", Status.WARNING, "there is no master key yet.", _FIRST_STEP)
     elif found.decode() and found.source == master_key.VARIABLE and not subject.home.key_file.exists():
-        yield Diagnosis(
-            "key",
-            Status.WARNING,
-            f"it is in {found.source}, which a client started from the desktop does not have.",
-            f"Start clients from this shell, or put the key in {subject.home.key_file}.",
-        )
+        detail = f"it is in {found.source}, which a client started from the desktop does not have."
+        mend = f"Start clients from this shell, or put the key in {subject.home.key_file}."
+        yield Diagnosis("key", Status.WARNING, detail, mend)
     else:
         yield Diagnosis("key", Status.OK, f"it is in {found.source}.")
 
 
 def store(subject: Subject) -> Iterator[Diagnosis]:
-    path, fault = subject.home.store_name, subject.store_fault
-    if isinstance(fault, MasterKeyError):
+    path, error = subject.home.store_name, subject.store_error
+    if isinstance(error, MasterKeyError):
         yield Diagnosis("store", Status.SKIPPED, f"{path} cannot be opened without its key.")
-    elif fault:
-        yield _broken("store", fault)
+    elif error:
+        yield _broken("store", error)
     elif (revision := revision_of(subject.home)) is None:
         yield Diagnosis("store", Status.WARNING, f"there is none yet at {path}.", _FIRST_STEP)
     elif not (subject.home.server or (os.access(path, os.W_OK) and os.access(subject.home.path, os.W_OK))):
@@ -117,12 +108,8 @@ def permissions(subject: Subject) -> Iterator[Diagnosis]:
     # On Windows the user's profile guards the home, and modes mean nothing.
     for path, mode in ((home.path, 700), (home.key_file, 600), (home.database, 600)) * (os.name != "nt"):
         if path.exists() and path.stat().st_mode & 0o077:
-            yield Diagnosis(
-                "permissions",
-                Status.WARNING,
-                f"other users can open {path}.",
-                f'Run `chmod {mode} "{path}"`.',
-            )
+            mend = f'Run `chmod {mode} "{path}"`.'
+            yield Diagnosis("permissions", Status.WARNING, f"other users can open {path}.", mend)
 
 
 def ledger_chain(subject: Subject) -> Iterator[Diagnosis]:
@@ -133,22 +120,21 @@ def ledger_chain(subject: Subject) -> Iterator[Diagnosis]:
         yield Diagnosis("ledger", Status.OK, f"it is intact. Entries: {verdict['checked']}.")
     else:
         mend = "Keep a copy of the database as evidence, then put it back from a backup."
-        yield Diagnosis("ledger", Status.BROKEN, f"entry {verdict['broken_at']}: {verdict['fault']}.", mend)
+        yield Diagnosis("ledger", Status.BROKEN, f"entry {verdict['broken_at']}: {verdict['error']}.", mend)
 
 
 def backups(subject: Subject) -> Iterator[Diagnosis]:
     names = [*clients(), *(f"{name}-hooks" for name in clients())]
     if subject.store and (count := sum(len(Backups(subject.store, name).paths()) for name in names)):
-        yield Diagnosis(
-            "backups", Status.OK, f"`sayso adopt --undo` can restore its changes. Configs: {count}."
-        )
+        detail = f"`sayso adopt --undo` can restore its changes. Configs: {count}."
+        yield Diagnosis("backups", Status.OK, detail)
 
 
 def policy(subject: Subject) -> Iterator[Diagnosis]:
     path = subject.policy_path
-    if subject.policy_fault:
+    if subject.policy_error:
         mend = "Mend the file, and check it with `sayso policy validate`."
-        yield Diagnosis("policy", Status.BROKEN, str(subject.policy_fault), mend)
+        yield Diagnosis("policy", Status.BROKEN, str(subject.policy_error), mend)
     elif not path.exists():
         yield Diagnosis("policy", Status.WARNING, f"there is none yet at {path}.", _FIRST_STEP)
     else:
@@ -190,8 +176,7 @@ def examine(config: Path | None, *, live: bool = False) -> Iterator[Diagnosis]:
 
 
 def _broken(check: str, error: SaysoError) -> Diagnosis:
-    """An error's first sentence says what happened, and the rest what to do."""
+    """Turn an error into a diagnosis. Its first sentence says what happened, and the rest what to do."""
     detail, _, mend = str(error).partition(". ")
-    return Diagnosis(
-        check, Status.BROKEN, f"{detail.rstrip('.')}.", mend.removesuffix(" Nothing was changed.")
-    )
+    mend = mend.removesuffix(" Nothing was changed.")
+    return Diagnosis(check, Status.BROKEN, f"{detail.rstrip('.')}.", mend)

@@ -11,7 +11,7 @@ from sayso.errors import InputError, SaysoError
 from sayso.home import Home
 from sayso.owner.adopt import hooks, launcher
 from sayso.owner.adopt.clients import Client, HookFacts, clients
-from sayso.owner.adopt.entries import Entry, Found
+from sayso.owner.adopt.entries import Found, ServerEntry
 from sayso.owner.adopt.hooks import HookFile
 from sayso.owner.doctor.subject import Diagnosis, Status, Subject
 
@@ -23,8 +23,8 @@ def client_configs(subject: Subject) -> Iterator[Diagnosis]:
         check = f"client {found.client.name}"
         if found.fault:
             yield Diagnosis(check, Status.BROKEN, found.fault, f"Edit {found.path}.")
-        elif faults := [fault for entry in found.behind for fault in _faults(entry, found, subject)]:
-            yield from (Diagnosis(check, *fault) for fault in faults)
+        elif errors := [error for entry in found.behind for error in _entry_errors(entry, found, subject)]:
+            yield from (Diagnosis(check, *error) for error in errors)
         else:
             counts = f"{len(found.behind)} of {len(found.entries)}"
             yield Diagnosis(check, Status.OK, f"{found.path} loads. Entries behind Sayso: {counts}.")
@@ -39,16 +39,15 @@ def bypassing(subject: Subject) -> Iterator[Diagnosis]:
 
 def shell(subject: Subject) -> Iterator[Diagnosis]:
     titles = dict.fromkeys(found.client.title for found in subject.configs if found.client.shell)
-    yield Diagnosis(
-        "shell",
-        Status.WARNING,
+    detail = (
         "an agent with an unsandboxed shell runs as you, so it can read Sayso's home, answer requests and "
-        "edit the policy." + (f" These clients have a shell: {', '.join(titles)}." if titles else ""),
-        "Turn on the client's sandbox, and keep Sayso's home out of it.",
+        "edit the policy." + (f" These clients have a shell: {', '.join(titles)}." if titles else "")
     )
+    mend = "Turn on the client's sandbox, and keep Sayso's home out of it."
+    yield Diagnosis("shell", Status.WARNING, detail, mend)
 
 
-def _faults(entry: Entry, found: Found, subject: Subject) -> Iterator[tuple[Status, str, str]]:
+def _entry_errors(entry: ServerEntry, found: Found, subject: Subject) -> Iterator[tuple[Status, str, str]]:
     if entry.run is None or entry.disabled:
         return
     where, command = f"`{entry.name}` in {found.path}", entry.words[0]
@@ -63,7 +62,7 @@ def _faults(entry: Entry, found: Found, subject: Subject) -> Iterator[tuple[Stat
     # A relative path or a variable means what the client makes of it.
     if entry.run.wrapped or not policy.is_absolute() or "$" in str(policy):
         return
-    if policy.resolve() == subject.policy_path and subject.policy_fault:
+    if policy.resolve() == subject.policy_path and subject.policy_error:
         return
     try:
         upstreams = PolicySource(policy).current().upstreams
@@ -78,9 +77,6 @@ def _faults(entry: Entry, found: Found, subject: Subject) -> Iterator[tuple[Stat
 def _adopt_command(found: Found) -> str:
     file = "" if found.path in found.client.configs() else f' --file "{found.path}"'
     return f"sayso adopt --client {found.client.name}{file}"
-
-
-# `sayso doctor` reads each client's hooks.
 
 
 def client_hooks(subject: Subject) -> Iterator[Diagnosis]:
@@ -110,12 +106,10 @@ def _examine(client: Client, facts: HookFacts, subject: Subject) -> Iterator[Dia
         path = file.document.path
         mend = f"Run `{adopt}`." if path == usual[0] else f'Run `{adopt} --file "{path}"`.'
         if is_off:
-            key = ".".join(facts.switched_off or ())
-            yield Diagnosis(
-                check, Status.BROKEN, f"{client.title} runs no hooks.", f"Remove `{key}` from its settings."
-            )
-        elif fault := next(_hook_errors(file), None):
-            yield Diagnosis(check, Status.BROKEN, f"{path}: {fault}", mend)
+            mend = f"Remove `{'.'.join(facts.switched_off or ())}` from its settings."
+            yield Diagnosis(check, Status.BROKEN, f"{client.title} runs no hooks.", mend)
+        elif problem := next(_hook_errors(file), None):
+            yield Diagnosis(check, Status.BROKEN, f"{path}: {problem}", mend)
         elif len(files) > 1 and file is not files[0]:
             detail = f"{path} and {files[0].document.path} both run Sayso, which may judge a call twice."
             yield Diagnosis(check, Status.WARNING, detail, f'Run `{adopt} --undo --file "{path}"`.')

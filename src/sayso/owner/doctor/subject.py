@@ -17,6 +17,8 @@ from sayso.store.store import Store
 
 
 class Status(StrEnum):
+    """How a check came out."""
+
     OK = "ok"
     SKIPPED = "skipped"
     WARNING = "warning"
@@ -24,6 +26,8 @@ class Status(StrEnum):
 
 
 class Diagnosis(NamedTuple):
+    """One finding of a check, with what the owner can do about it."""
+
     check: str
     status: Status
     detail: str
@@ -31,7 +35,7 @@ class Diagnosis(NamedTuple):
 
 
 class Subject(ExitStack):
-    """One installation. A part that cannot be opened is None, with its fault beside it."""
+    """One installation. A part that cannot be opened is None, with its error beside it."""
 
     def __init__(self, config: Path | None) -> None:
         super().__init__()
@@ -39,17 +43,17 @@ class Subject(ExitStack):
         self.config = config
         self.policy_path = (config or self.home.policy).expanduser().resolve()
         self.store: Store | None = None
-        self.store_fault: SaysoError | None = None
+        self.store_error: SaysoError | None = None
         self.policies: PolicySource | None = None
-        self.policy_fault: SaysoError | None = None
+        self.policy_error: SaysoError | None = None
         try:
             self.store = self.enter_context(store_as_it_is(self.home))
         except SaysoError as error:
-            self.store_fault = error
+            self.store_error = error
         try:
             self.policies = PolicySource(self.policy_path, required=config is not None)
         except SaysoError as error:
-            self.policy_fault = error
+            self.policy_error = error
 
     @cached_property
     def some_store(self) -> Store:

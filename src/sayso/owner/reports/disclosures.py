@@ -1,16 +1,26 @@
 """Reads one ledger entry for who got what. The footprint, receipts and letters all rest on this."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from sayso.policy import bundled
 from sayso.policy.policy import Policy
 from sayso.policy.rules import MODEL
+from sayso.records import (
+    CallEntry,
+    Entry,
+    FieldRecord,
+    MaskEntry,
+    QuarantineEntry,
+    RequestEntry,
+    entry_from_json,
+)
 from sayso.terms import JsonObject, Tier, label_of
 
 EXACT = "exact"
+_ALLOWED = "a rule allows it"
 _SAY_NOTHING = ("token", "redact")
 
 
@@ -23,6 +33,8 @@ class Exposure(StrEnum):
 
 
 class Receiver(NamedTuple):
+    """One party that an entry's values were meant for."""
+
     id: str
     kind: str
     """`upstream`, `host`, `addressee` or `model`."""
@@ -31,6 +43,8 @@ class Receiver(NamedTuple):
 
 
 class Disclosed(NamedTuple):
+    """What one recipient learned of one data type or saved item."""
+
     recipient: str
     type: str
     item: str | None
@@ -41,69 +55,80 @@ class Disclosed(NamedTuple):
     why: str | None = None
 
 
-def parties(entry: JsonObject) -> list[Receiver]:
-    """Whom an entry's values were meant for: the upstream or the model first."""
-    if entry["kind"] == "mask" or (entry.get("model") and entry["kind"] != "call"):
-        return [Receiver(entry.get("model") or MODEL.id, "model", Tier.LLM.value)]
-    if entry["kind"] != "call" or not entry.get("recipient"):
-        return []
-    upstream = Receiver(entry["recipient"], "upstream", entry.get("server_tier") or entry.get("tier"))
-    return [upstream, *(Receiver(p["id"], p["kind"], p["tier"]) for p in entry.get("parties", ()))]
+class Flow(NamedTuple):
+    """One entry, whom its values were meant for (the upstream or the model first), and what each one got."""
+
+    entry: Entry
+    parties: Sequence[Receiver] = ()
+    disclosed: Sequence[Disclosed] = ()
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Flow":
+        if isinstance(entry, CallEntry):
+            return _call_flow(entry)
+        if not (entry.model or isinstance(entry, MaskEntry)):
+            return cls(entry)
+        model = Receiver(entry.model or MODEL.id, "model", Tier.LLM.value)
+        return cls(entry, [model], _masked(entry, model.id) if isinstance(entry, MaskEntry) else ())
+
+    @property
+    def verdict(self) -> str | None:
+        return self.entry.verdict if isinstance(self.entry, CallEntry) else None
 
 
-def disclosures(entry: JsonObject) -> list[Disclosed]:
-    """A call counts from the moment it is cleared, so one whose outcome is unknown counts as sent."""
-    if not (everyone := parties(entry)):
-        return []
-    if entry["kind"] == "mask":
-        ways = (
-            ("shown", Exposure.EXACT, EXACT, "a rule allows it"),
-            ("values", Exposure.PROTECTED, "token", None),
-        )
-        return [
-            Disclosed(everyone[0].id, group["type"], group.get("item"), state, form, group["count"], why)
-            for key, state, form, why in ways
-            for group in entry.get(key, ())
-            if _is_private(group)
-        ]
-    return [
-        Disclosed(party.id, field["type"], field.get("item"), *_fate(field), why=_why(field, entry))
-        for field in entry.get("fields", ())
-        if _is_private(field)
-        for party in everyone
-        if _reaches(field, party)
+def disclosures(entry: JsonObject) -> Sequence[Disclosed]:
+    """What each recipient got by a stored entry."""
+    return Flow.of(entry_from_json(entry)).disclosed
+
+
+def _call_flow(call: CallEntry) -> Flow:
+    # A call counts from the moment it is cleared, so one whose outcome is unknown counts as sent.
+    if not call.recipient:
+        return Flow(call)
+    parties = [Receiver(call.recipient, "upstream", call.server_tier or call.tier)]
+    parties += [Receiver(party.id, party.kind, party.tier) for party in call.parties]
+    disclosed = [
+        Disclosed(party.id, field.type, field.item, *_exposure(field), why=_why(field, call))
+        for field in call.fields
+        for party in parties
+        if _is_private(field.type) and _reaches(field, party)
     ]
+    return Flow(call, parties, disclosed)
 
 
-def _is_private(values: JsonObject) -> bool:
-    return not values["type"].startswith("text.")
+def _masked(entry: MaskEntry, model: str) -> list[Disclosed]:
+    shown = [Disclosed(model, g.type, g.item, Exposure.EXACT, EXACT, g.count, _ALLOWED) for g in entry.shown]
+    hidden = [Disclosed(model, g.type, g.item, Exposure.PROTECTED, "token", g.count) for g in entry.values]
+    return [one for one in shown + hidden if _is_private(one.type)]
 
 
-def _reaches(field: JsonObject, party: Receiver) -> bool:
+def _is_private(data_type: str) -> bool:
+    return not data_type.startswith("text.")
+
+
+def _reaches(field: FieldRecord, party: Receiver) -> bool:
     if party.kind == "upstream":
         return True
-    if "addressee" in field:  # those on a mail see each other, blind copies apart
-        return field["addressee"] != party.id and "bcc" not in field.get("path", "").lower()
-    return party.kind == "host" or not field.get("in_url")
+    if field.addressee is not None:  # those on a mail see each other, blind copies apart
+        return field.addressee != party.id and "bcc" not in field.path.lower()
+    return party.kind == "host" or not field.in_url
 
 
-def _fate(field: JsonObject) -> tuple[Exposure, str]:
-    if field["action"] in ("shared", "restored"):
+def _exposure(field: FieldRecord) -> tuple[Exposure, str]:
+    if field.action in ("shared", "restored"):
         return Exposure.EXACT, EXACT
-    if field["action"] != "minimized":
-        return Exposure.PROTECTED, field["action"]
-    form = field.get("form", "minimized")
+    if field.action != "minimized":
+        return Exposure.PROTECTED, field.action
+    form = field.form or "minimized"
     return Exposure.PROTECTED if form in _SAY_NOTHING else Exposure.APPROX, form
 
 
-def _why(field: JsonObject, entry: JsonObject) -> str | None:
-    if entry["verdict"] == "blocked":
-        return f"the call was refused: {entry.get('reason')}"
-    why: str | None = field.get("why") or (field.get("rule") and f"rule {field['rule']}")
-    return f"{why}; you answered {entry['answer']}" if why and field.get("asked") else why
+def _why(field: FieldRecord, call: CallEntry) -> str | None:
+    if call.verdict == "blocked":
+        return f"the call was refused: {call.reason}"
+    why = field.why or (field.rule and f"rule {field.rule}")
+    return f"{why}; you answered {call.answer}" if why and field.asked else why
 
-
-# Adds ledger entries up into what each recipient holds.
 
 CITED = 10
 """How many of the latest entries are kept with each item."""
@@ -113,64 +138,68 @@ _COUNTED_AS = {Exposure.EXACT: "shared", Exposure.APPROX: "minimized", Exposure.
 
 
 class Holdings:
-    """`rows` are by recipient, and are JSON, so that a later tally can go on from them."""
+    """Adds entries up into what each recipient holds. `rows` are JSON, so that a later tally can go on."""
 
     def __init__(self, rows: dict[str, JsonObject] | None = None) -> None:
         self.rows = rows or {}
         self.counts: Counter[str] = Counter()
 
-    def add(self, entry: JsonObject, disclosed: Iterable[Disclosed]) -> None:
-        kind, everyone = entry["kind"], parties(entry)
-        if kind == "request":
-            self.counts["asked"] += 1
-        elif kind == "quarantine":
-            self.counts["threats"] += entry["count"]
-            if source := entry.get("recipient"):
-                self._row(Receiver(source, "upstream", None), entry)["threats"] += entry["count"]
-        elif kind == "call":
-            if entry["verdict"] == "blocked":
-                self.counts[f"blocked {entry.get('reason')}"] += 1
-            self.counts["calls"] += 1
-            self.counts["blocked"] += entry["verdict"] == "blocked"
-        self.counts["tokens_saved"] += entry.get("tokens_saved", 0)
-        for party in everyone:
-            self._meet(party, entry)
-        for one in disclosed:
-            self._hold(one, entry)
-            if one.recipient == everyone[0].id:  # a field counts once, however many got it
-                masked = kind == "mask" and one.state is Exposure.PROTECTED
+    def add(self, flow: Flow) -> None:
+        match entry := flow.entry:
+            case RequestEntry():
+                self.counts["asked"] += 1
+            case QuarantineEntry():
+                self.counts["threats"] += entry.count
+                if entry.recipient:
+                    self._row(Receiver(entry.recipient, "upstream", None), entry)["threats"] += entry.count
+            case CallEntry():
+                if entry.verdict == "blocked":
+                    self.counts[f"blocked {entry.reason}"] += 1
+                self.counts["calls"] += 1
+                self.counts["blocked"] += entry.verdict == "blocked"
+        self.counts["tokens_saved"] += entry.tokens_saved or 0
+        for party in flow.parties:
+            self._count_call(party, entry, blocked=flow.verdict == "blocked")
+        for one in flow.disclosed:
+            self._hold(one, entry, consented=flow.verdict == "consented")
+            if one.recipient == flow.parties[0].id:  # a field counts once, however many got it
+                masked = isinstance(entry, MaskEntry) and one.state is Exposure.PROTECTED
                 self.counts["tokenized" if masked else _COUNTED_AS[one.state]] += one.values
 
-    def _row(self, party: Receiver, entry: JsonObject) -> JsonObject:
+    def _row(self, party: Receiver, entry: Entry) -> JsonObject:
         if party.id not in self.rows:
             counts = {"calls": 0, "blocked": 0, "threats": 0}
             self.rows[party.id] = {"kind": party.kind, "tier": None, **counts, "tools": {}, "items": {}}
         row = self.rows[party.id]
-        row["last_at"] = entry["time"]
+        row["last_at"] = entry.time
         if _DISTANCE[party.tier] > _DISTANCE[row["tier"]] or row["tier"] == Tier.UNKNOWN:
             row["tier"] = party.tier or row["tier"]
         return row
 
-    def _meet(self, party: Receiver, entry: JsonObject) -> None:
+    def _count_call(self, party: Receiver, entry: Entry, *, blocked: bool) -> None:
         row = self._row(party, entry)
-        if entry["kind"] == "mask" and entry.get("model"):  # its request has an entry of its own
+        if isinstance(entry, MaskEntry) and entry.model:  # its request has an entry of its own
             return
-        blocked = entry.get("verdict") == "blocked"
         row["blocked" if blocked else "calls"] += 1
-        if party.kind != "model" and (tool := entry.get("tool")):
+        if party.kind != "model" and (tool := entry.tool):
             row["tools"][tool] = row["tools"].get(tool, 0) + (not blocked)
 
-    def _hold(self, one: Disclosed, entry: JsonObject) -> None:
+    def _hold(self, one: Disclosed, entry: Entry, *, consented: bool) -> None:
         items, key = self.rows[one.recipient]["items"], f"{one.type} {one.item or ''} {one.form}"
         if key not in items:
             what = {"type": one.type, "item": one.item, "state": one.state.value, "form": one.form}
-            items[key] = {**what, "count": 0, "consented": True, "first_at": entry["time"], "entries": []}
+            items[key] = {**what, "count": 0, "consented": True, "first_at": entry.time, "entries": []}
         item = items[key]
-        item["count"] += one.values
-        item["consented"] &= entry.get("verdict") == "consented"
-        item["last_at"] = entry["time"]
-        if item["entries"][-1:] != [entry["seq"]]:
-            item["entries"] = [*item["entries"][1 - CITED :], entry["seq"]]
+        item["consented"] &= consented
+        item["last_at"] = entry.time
+        count_in(item, one, entry)
+
+
+def count_in(line: JsonObject, one: Disclosed, entry: Entry) -> None:
+    """Add a disclosure to a line's `count`, and cite its entry among the line's latest `entries`."""
+    line["count"] += one.values
+    if line["entries"][-1:] != [entry.seq]:
+        line["entries"] = [*line["entries"][1 - CITED :], entry.seq]
 
 
 # What to call recipients and data in a report.
@@ -193,7 +222,7 @@ def is_fingerprint(recipient: str) -> bool:
 
 
 def described(recipient: str, kind: str, policy: Policy | None) -> JsonObject:
-    """An addressee is private, so it goes by the start of its fingerprint."""
+    """A recipient's name and facts for a report. An addressee goes by the start of its fingerprint."""
     stated = [*policy.file.upstreams, *policy.recipients.values()] if policy else []
     stated += bundled.profiles()["assistant"].recipients  # `sayso chat` calls them under any policy
     if party := next((party for party in stated if party.id == recipient), None):

@@ -2,15 +2,14 @@
 
 import codecs
 import csv
-import io
 import json
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from enum import StrEnum
-from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 
 import rfc8785
 
@@ -25,8 +24,6 @@ from sayso.store.ledger.signer import checkpoint_store_of
 from sayso.store.store import Store, open_ledger
 from sayso.terms import Json, JsonObject
 
-# Verifies the stored ledger, or an export of it. Neither needs a secret.
-
 JSON_OPENING = '{"entries":['
 _HASH_KEY = b',"hash":"'
 _HASH_SIZE = len(_HASH_KEY) + 64 + len(b'"}')
@@ -38,17 +35,16 @@ def verify(
     public_key: str | None = None,
     progress: Progress | None = None,
 ) -> JsonObject:
-    """`kept` is a checkpoint from elsewhere that the ledger must also pass through.
+    """Verify the stored ledger. It must also pass through `kept`, a checkpoint from elsewhere.
 
     Raises:
         StoreError: There is no ledger.
     """
     with open_ledger(home) as database:
-        own = (shelf := checkpoint_store_of(home)).own()
+        own = (source := checkpoint_store_of(home)).own()
         with database.read() as connection:
-            checkpoint = shelf.in_force(connection, own)
-            chain = Chain(marks=[checkpoint, kept])
-            chain.take_stored(connection, progress)
+            checkpoint = source.in_force(connection, own)
+            chain = Chain(marks=[checkpoint, kept]).take_stored(connection, progress)
     return _verdict(chain, checkpoint, kept, public_key)
 
 
@@ -116,13 +112,13 @@ def latest_checkpoint(home: Home) -> Checkpoint | None:
 
 def _checkpoint_and_last_entry(home: Home) -> tuple[Checkpoint | None, int]:
     with open_ledger(home) as database:
-        own = (shelf := checkpoint_store_of(home)).own()
+        own = (source := checkpoint_store_of(home)).own()
         with database.read() as connection:
-            return shelf.in_force(connection, own), ledger.head(connection)[0]
+            return source.in_force(connection, own), ledger.head(connection)[0]
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """A checkpoint that the owner has kept."""
+    """Read a checkpoint that the owner has kept, and check its signature."""
     if not path.exists():
         raise InputError(f"There is no file {path}.")
     checkpoint = checkpoints.read(path)
@@ -144,19 +140,19 @@ def _verdict(
 ) -> JsonObject:
     signed = checkpoint.seq if checkpoint else 0
     expected = public_key or (kept.public_key if kept else None)
-    faults = [chain.against(checkpoint, expected), chain.against(kept, expected) if kept else None]
+    breaks = [chain.against(checkpoint, expected), chain.against(kept, expected) if kept else None]
     if checkpoint:
         unsigned = (b["seq"] for b in chain.breaks if b["seq"] > signed)
-        faults += [Break(seq, "it accepts a break, and is not signed") for seq in unsigned]
-    fault = first(faults)
+        breaks += [Break(seq, "it accepts a break, and is not signed") for seq in unsigned]
+    broken = first(breaks)
     return {
-        "ok": fault is None,
+        "ok": broken is None,
         "checked": chain.checked,
         "head": chain.head,
         "signed": signed,
         "public_key": checkpoint and checkpoint.public_key,
-        "broken_at": fault and fault.seq,
-        "fault": fault and fault.why,
+        "broken_at": broken and broken.seq,
+        "fault": broken and broken.why,
         "breaks": chain.breaks,
     }
 
@@ -179,7 +175,7 @@ def _objects(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _refuse_other_forms(line: bytes) -> None:
-    """These are not signs of tampering, so they must not be called that."""
+    """Refuse an export that was converted or reformatted, which must not be reported as tampering."""
     again = "Export it again with `sayso audit export --output ledger.jsonl`."
     if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(f"This file is UTF-16, and an export is UTF-8. {again}")
@@ -196,7 +192,7 @@ def _unique(pairs: list[tuple[str, Json]]) -> JsonObject:
     return data
 
 
-# The ledger as JSON lines, JSON or CSV, a piece at a time.
+# Exporting.
 
 COLUMNS = ("seq", "time", "kind", "agent", "conversation", "call", "tool", "recipient", "verdict", "reason",
            "outcome", "event", "types", "details", "prev_hash", "hash")  # fmt: skip
@@ -210,13 +206,15 @@ _INNER_FORMULA = re.compile(r"""(?<=[;\t\r\n])(?=[ "]*[=+\-@])""")
 
 
 class Format(StrEnum):
+    """The file formats of an export."""
+
     JSONL = "jsonl"
     JSON = "json"
     CSV = "csv"
 
 
 class Export:
-    """Iterate over it for the text. Only a whole export, as JSON lines or JSON, ends with a checkpoint.
+    """The ledger as text, a piece at a time. Only a whole export in a JSON format ends with a checkpoint.
 
     Raises:
         StoreError: There is no ledger.
@@ -241,7 +239,9 @@ class Export:
         if self._form is Format.CSV:
             # Without the mark, Excel reads UTF-8 as the local code page.
             yield "\ufeff"
-            yield from _csv(chain([list(COLUMNS)], (_cells(ledger.parsed(row)) for row in self._rows())))
+            as_line = csv.writer(SimpleNamespace(write=str)).writerow  # it returns what `write` returns
+            yield as_line(COLUMNS)
+            yield from (as_line(_cells(ledger.parsed(row))) for row in self._rows())
         elif self._form is Format.JSON:
             yield JSON_OPENING
             for count, row in enumerate(self._rows()):
@@ -289,13 +289,3 @@ def _cells(entry: JsonObject) -> list[str | int]:
 def _as_text(cell: str) -> str:
     cell = _INNER_FORMULA.sub("'", cell)
     return f"'{cell}" if _NOT_TEXT.match(cell) else cell
-
-
-def _csv(rows: Iterator[Collection[str | int]]) -> Iterator[str]:
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    for row in rows:
-        writer.writerow(row)
-        yield buffer.getvalue()
-        buffer.seek(0)
-        buffer.truncate()

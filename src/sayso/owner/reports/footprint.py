@@ -1,18 +1,17 @@
 """Who knows what: each recipient against each data type, and the privacy score."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from sqlalchemy import select
-
 from sayso.errors import InputError
-from sayso.owner.reports import disclosures, index
+from sayso.owner.reports import disclosures
 from sayso.owner.reports.disclosures import CITED, COUNTS, Exposure
+from sayso.owner.reports.index import catch_up
 from sayso.policy.addressees import host_of, normal
 from sayso.policy.policy import Policy
+from sayso.records import RevealEntry
 from sayso.store import ledger
-from sayso.store.db import tables
+from sayso.store.ledger import index
 from sayso.store.ledger.chain import Progress
 from sayso.store.repos import recipients
 from sayso.store.store import Store
@@ -31,12 +30,12 @@ _USUAL_SENSITIVITY = 3
 
 
 def footprint(store: Store, policy: Policy | None = None, progress: Progress | None = None) -> JsonObject:
-    """The policy gives only names, and the sensitivity of the owner's own data types."""
-    index.catch_up(store.database, progress)
+    """Report what each recipient knows. The policy gives only names, and the sensitivity of data types."""
+    catch_up(store.database, progress)
     with store.database.read() as connection:
         reached = index.reached(connection)
-        stored = connection.execute(select(tables.footprint)).all()
-    rows = [_row(recipient, json.loads(holdings), policy) for recipient, holdings in stored]
+        stored = index.all_holdings(connection)
+    rows = [_row(recipient, holdings, policy) for recipient, holdings in stored.items()]
     rows.sort(key=lambda row: (row["tier"] == Tier.SELF, -row["exact"], -row["approx"], row["recipient"]))
     totals = {state.value: sum(row[state] for row in rows) for state in Exposure}
     return {
@@ -54,10 +53,9 @@ def footprint(store: Store, policy: Policy | None = None, progress: Progress | N
 def items_sent(store: Store) -> Counter[tuple[str, str]]:
     """How often each saved item left tier self, by its key and state. A mail counts once, for its server."""
     sent = Counter[tuple[str, str]]()
-    query = select(tables.footprint.c.holdings).where(~tables.footprint.c.recipient.startswith("fp:"))
-    index.catch_up(store.database)
+    catch_up(store.database)
     with store.database.read() as connection:
-        for row in map(json.loads, connection.scalars(query).all()):
+        for row in index.all_holdings(connection, addressees=False).values():
             for item in row["items"].values() if row["tier"] != Tier.SELF else ():
                 sent[item["item"], item["state"]] += item["count"]
     return sent
@@ -89,7 +87,7 @@ def reveal_addressees(store: Store, report: JsonObject, now: float) -> None:
     hidden = {row["recipient"]: row for row in report["rows"] if disclosures.is_fingerprint(row["recipient"])}
     with store.database.write() as connection:
         if found := recipients.addressees_behind(connection, store.cipher, hidden):
-            ledger.append(connection, now, {"kind": "reveal", "event": "addressees", "count": len(found)})
+            ledger.append(connection, now, RevealEntry(event="addressees", count=len(found)))
     for fingerprint, text in found.items():
         hidden[fingerprint]["name"] = text
 
@@ -127,7 +125,7 @@ def _worst(states: Iterable[str]) -> str:
 
 
 def _score(rows: list[JsonObject], policy: Policy | None) -> int:
-    """Each cell counts once, so that repeating a harmless call cannot dilute a disclosure."""
+    """The privacy score. Each cell counts once, so that repeating a harmless call dilutes no disclosure."""
     total = exposed = 0.0
     for row in (row for row in rows if row["tier"] != Tier.SELF):
         for data_type, cell in row["cells"].items():
@@ -139,6 +137,5 @@ def _score(rows: list[JsonObject], policy: Policy | None) -> int:
 
 
 def _weight(item: JsonObject) -> float:
-    return (
-        _CONSENTED if item["state"] == Exposure.EXACT and item["consented"] else _STATE_WEIGHTS[item["state"]]
-    )
+    is_consented = item["state"] == Exposure.EXACT and item["consented"]
+    return _CONSENTED if is_consented else _STATE_WEIGHTS[item["state"]]

@@ -24,6 +24,8 @@ _WIDTH = 76
 
 
 class Law(StrEnum):
+    """The law that a letter cites."""
+
     CCPA = "ccpa"
     GDPR = "gdpr"
     BOTH = "both"
@@ -38,7 +40,7 @@ _TIME = {Law.CCPA: f"{_CCPA_DAYS} days (CCPA section 1798.130)", Law.GDPR: "one 
 
 
 def deadline(law: str, sent_at: float) -> float:
-    """A letter that cites both laws is overdue only when it is under either."""
+    """When a letter is overdue. One that cites both laws has the later deadline."""
     sent = datetime.fromtimestamp(sent_at, UTC)
     if law != Law.GDPR:
         return (sent + timedelta(_CCPA_DAYS)).timestamp()
@@ -86,12 +88,8 @@ def compose(
         "\n".join(_wrapped(_line(item), "- ") for item in items),
     ]
     if given:
-        paragraphs += [
-            _wrapped(
-                "You may know me by these aliases and cards. I am revoking them; do not use them again:"
-            ),
-            "\n".join(f"- {_one_line(text)}" for text in dict.fromkeys(given)),
-        ]
+        known_by = "You may know me by these aliases and cards. I am revoking them; do not use them again:"
+        paragraphs += [_wrapped(known_by), "\n".join(f"- {_one_line(text)}" for text in dict.fromkeys(given))]
     paragraphs += [
         _wrapped(
             "Please also tell every service provider, contractor and third party that got this data from you "
@@ -119,7 +117,7 @@ def checked(address: str, what: str) -> str:
 
 
 def message(request: Deletion, sender: str | None, now: float) -> EmailMessage:
-    """No name goes into a header: they hold checked addresses and Sayso's own words only."""
+    """The letter as a mail. Its headers hold only checked addresses and Sayso's own words, never a name."""
     mail = EmailMessage(SMTP.clone(cte_type="7bit"))
     if sender:
         mail["From"] = checked(sender, "`smtp.from`")

@@ -18,6 +18,8 @@ _LEGEND = "exact: has the value. approx: has a smaller form or a stand-in. prote
 
 
 class Table(NamedTuple):
+    """One table of a sheet. `empty` is shown when it has no rows."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -25,41 +27,48 @@ class Table(NamedTuple):
 
 
 class Sheet(NamedTuple):
+    """A report, ready to print."""
+
     title: str
     facts: Sequence[tuple[str, str]]
     tables: Sequence[Table]
     notes: Sequence[str]
 
 
-def receipt(own: JsonObject) -> Sheet:
-    named, counts = {one["recipient"]: _name(one) for one in own["recipients"]}, own["counts"]
+def receipt(report: JsonObject) -> Sheet:
+    named, counts = {one["recipient"]: _name(one) for one in report["recipients"]}, report["counts"]
+    values = "{shared} exact, {minimized} minimized, {withheld} withheld, {tokenized} masked"
     facts = [
-        ("Agent", own["agent"] or "any"),
-        *([("Conversation", own["conversation"])] if own["conversation"] else []),
-        ("Time", f"{_when(own['started_at'])} to {_when(own['ended_at'])} UTC" if own["ended_at"] else "-"),
-        ("Calls", "{calls}, of which {blocked} blocked; {asked} put to you".format(**counts)),
+        ("Agent", report["agent"] or "any"),
+        *([("Conversation", report["conversation"])] if report["conversation"] else []),
         (
-            "Values",
-            "{shared} exact, {minimized} minimized, {withheld} withheld, {tokenized} masked".format(**counts),
+            "Time",
+            f"{_when(report['started_at'])} to {_when(report['ended_at'])} UTC"
+            if report["ended_at"]
+            else "-",
         ),
-        ("Ledger", f"entries {own['ledger_from']} to {own['ledger_to']}"),
-        ("Head", own["head"]),
+        ("Calls", "{calls}, of which {blocked} blocked; {asked} put to you".format(**counts)),
+        ("Values", values.format(**counts)),
+        ("Ledger", f"entries {report['ledger_from']} to {report['ledger_to']}"),
+        ("Head", report["head"]),
     ]
     recipients = [[_name(one), one["kind"], one["tier"] or "-", one["calls"], one["blocked"]]
-                  for one in own["recipients"]]  # fmt: skip
-    threats = [
+                  for one in report["recipients"]]  # fmt: skip
+    passages = [
         [t["seq"], t["tool"] or "-", ", ".join(t["signals"]), "hostile" if t["hostile"] else "suspect"]
-        for t in own["threats"]
+        for t in report["threats"]
     ]
     calls = [
         [c["seq"], _when(c["time"]), c["tool"] or "-", c["verdict"], c["reason"] or c["outcome"]]
-        for c in own["calls"]
+        for c in report["calls"]
     ]
     columns = ("to", "data", "form", "times", "purpose", "why", "entries")
     tables = [
-        Table("What left", columns, [_line(one, named) for one in own["shared"]], "No private value left."),
-        Table("What was withheld", columns, [_line(one, named) for one in own["withheld"]], "Nothing."),
-        Table("Threats", ("entry", "tool", "signals", "judged"), threats, "None found."),
+        Table(
+            "What left", columns, [_line(one, named) for one in report["shared"]], "No private value left."
+        ),
+        Table("What was withheld", columns, [_line(one, named) for one in report["withheld"]], "Nothing."),
+        Table("Threats", ("entry", "tool", "signals", "judged"), passages, "None found."),
         Table("Recipients", ("name", "kind", "tier", "calls", "blocked"), recipients, "None."),
         Table("Calls", ("entry", "time", "tool", "verdict", "outcome"), calls, "None."),
     ]
@@ -68,20 +77,20 @@ def receipt(own: JsonObject) -> Sheet:
     return Sheet("Receipt", facts, tables, [*notes, "Check the ledger with `sayso audit verify`."])
 
 
-def footprint(own: JsonObject, *, details: bool) -> Sheet:
-    groups = [group for group in own["groups"] if any(group in row["groups"] for row in own["rows"])]
+def footprint(report: JsonObject, *, details: bool) -> Sheet:
+    groups = [group for group in report["groups"] if any(group in row["groups"] for row in report["rows"])]
     grid = [
         [_name(row), row["tier"], row["calls"], *(row["groups"].get(group, "-") for group in groups)]
-        for row in own["rows"]
+        for row in report["rows"]
     ]
     facts = [
-        ("Privacy score", f"{own['score']} of 100"),
-        ("Ledger", f"entries 1 to {own['ledger_to']}"),
-        ("Head", own["head"]),
+        ("Privacy score", f"{report['score']} of 100"),
+        ("Ledger", f"entries 1 to {report['ledger_to']}"),
+        ("Head", report["head"]),
     ]
     tables = [Table("Who knows what", ("recipient", "tier", "calls", *groups), grid, "Nobody yet.")]
     if details:
-        return Sheet("Footprint", facts, [*tables, *map(_holdings, own["rows"])], [_LEGEND])
+        return Sheet("Footprint", facts, [*tables, *map(_holdings, report["rows"])], [_LEGEND])
     more = "`sayso footprint RECIPIENT` shows each data type, with its ledger entries."
     return Sheet("Footprint", facts, tables, [_LEGEND, more] if grid else [])
 
@@ -113,25 +122,20 @@ def _name(party: JsonObject) -> str:
     return f"{party['name']} (simulated)" if party["simulated"] else str(party["name"])
 
 
-# A sheet as one HTML file, with no script and nothing to fetch.
-
-_PAGES = Environment(
-    loader=PackageLoader("sayso.owner.reports", "data"), autoescape=True, undefined=StrictUndefined
-)
+_PAGES = Environment(loader=PackageLoader(__package__, "data"), autoescape=True, undefined=StrictUndefined)
 
 
 def html(sheet: Sheet) -> str:
+    """Render a sheet as one HTML file, with no script and nothing to fetch."""
     return _PAGES.get_template("sheet.html").render(sheet=sheet)
 
-
-# A ledger entry in one line.
 
 _STATED = ("event", "item", "verdict", "reason", "outcome", "answer", "grant", "stand_in", "deletion", "mode")
 _COUNTED = {"tokens_saved": "tokens saved", "found_values": "found values", "records": "other records"}
 
 
 def summary(entry: JsonObject) -> str:
-    """Who, what and with which data; without the entry's number, time and kind."""
+    """Put a stored entry of any kind into one line, without its number, time and kind."""
     words = [entry.get("agent"), entry.get("tool") or entry.get("recipient") or entry.get("model")]
     if "domain" in entry:  # from a consent graph
         words += [".".join(filter(None, (entry["domain"], entry.get("action")))), entry.get("tier")]

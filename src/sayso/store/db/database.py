@@ -31,6 +31,8 @@ class _Begun(NamedTuple):
 
 
 class Database:
+    """A store's SQLite database, which hands out read and write transactions."""
+
     _BEGIN_READ = "BEGIN"
     _BEGIN_WRITE = "BEGIN IMMEDIATE"
     _BEGIN_AT_ONCE = "BEGIN IMMEDIATE TRANSACTION"
@@ -171,7 +173,7 @@ class Database:
             return self._engine.connect()
 
     def _check_file(self) -> None:
-        """SQLite would go on writing to a file that has been deleted, and those entries would be lost."""
+        """Reconnect if the file was replaced. SQLite would go on writing to a deleted one."""
         try:
             inode = self.path.stat().st_ino
         except OSError as error:
@@ -184,7 +186,7 @@ class Database:
             self._inode = inode
 
     def _told(self) -> AbstractContextManager[None]:
-        return told(self.path)
+        return store_errors(self.path)
 
     def _locked(self) -> StoreLockedError:
         return _locked(self.path)
@@ -196,12 +198,12 @@ class Database:
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which may hold rows that were deleted. A long reader can defer that."""
-        with self._writer, told(self.path), self._engine.connect() as connection:
+        with self._writer, store_errors(self.path), self._engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def copy_to(self, path: Path) -> None:
         """Write one consistent view of the store to a file."""
-        with told(self.path), self.read() as connection, closing(sqlite3.connect(path)) as target:
+        with store_errors(self.path), self.read() as connection, closing(sqlite3.connect(path)) as target:
             driver_of(connection).backup(target)
 
     def revision(self) -> str | None:
@@ -237,7 +239,8 @@ def upgrade(connection: Connection, revision: str = REVISION) -> None:
 
 
 @contextmanager
-def told(path: Path) -> Iterator[None]:
+def store_errors(path: Path) -> Iterator[None]:
+    """Turn the database's errors into a StoreError that says what to do."""
     try:
         yield
     except (DBAPIError, sqlite3.Error) as error:

@@ -40,6 +40,8 @@ _ESCAPED = re.compile("\uffff([0-9a-f]{4})")
 
 
 class Postgres(database.Database):
+    """A store's database on a PostgreSQL server."""
+
     _KEPT_OPEN = 8
     _BEGIN_AT_ONCE = ""  # every statement waits for the network
     _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -69,7 +71,7 @@ class Postgres(database.Database):
         return super().revision()
 
     def _check_file(self) -> None:
-        """There is none."""
+        """Do nothing, since a server's store has no file."""
 
     def _take(self, idle: list[Connection]) -> Connection:
         while _has_ended(connection := super()._take(idle)):
@@ -101,7 +103,7 @@ class Postgres(database.Database):
 
 
 def copy_in(connection: Connection, target: str, rows: Iterable[Sequence[object]]) -> None:
-    """`target` is a table with its columns, in SQL."""
+    """Bulk-load rows into `target`, which is a table with its columns, in SQL."""
     driver: Any = connection.connection.driver_connection
     with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
         for row in rows:
@@ -116,7 +118,7 @@ def follow_copied_rows(connection: Connection) -> None:
 
 
 def _has_ended(connection: Connection) -> bool:
-    """An idle connection has nothing to read but its end. A ping would cost each transaction a round trip."""
+    """Whether the server has closed an idle connection. A ping would cost each transaction a round trip."""
     with selectors.DefaultSelector() as selector:
         selector.register(driver_of(connection), selectors.EVENT_READ)
         return bool(selector.select(0))

@@ -24,7 +24,7 @@ class _Compiled(NamedTuple):
 
 
 class Prepared:
-    """Values are those of the driver: SQLite gives a boolean as a number."""
+    """A statement that is compiled once. Values are the driver's: SQLite gives a boolean as a number."""
 
     def __init__(self, statement: ClauseElement) -> None:
         self._statement = statement
@@ -41,7 +41,7 @@ class Prepared:
         return list(map(self._row._make, found))
 
     def run(self, connection: Connection, rows: Sequence[Values]) -> None:
-        """Once for each row."""
+        """Execute the statement once for each row."""
         if not rows:
             return
         text, arrange = self._for(connection)
@@ -54,18 +54,17 @@ class Prepared:
         dialect = connection.dialect
         if dialect.name not in self._compiled:
             compiled: Any = self._statement.compile(dialect=dialect)
+            # `bind_names` and `positiontup` are documented members of SQLAlchemy's SQLCompiler.
             fixed = {name: bound.value for bound, name in compiled.bind_names.items() if not bound.required}
-            names = compiled.positiontup if compiled.positional else None
-            take: Callable[[Values], Any] = (
-                dict
-                if names is None
-                else itemgetter(*names)
-                if names[1:]
-                else lambda v: [v[n] for n in names]
-            )
+            take = _taker(compiled.positiontup) if compiled.positional else dict
             arrange = (lambda values: take(fixed | values)) if fixed else take
             self._compiled[dialect.name] = _Compiled(str(compiled), arrange)
         return self._compiled[dialect.name]
+
+
+def _taker(names: Sequence[str]) -> Callable[[Values], Any]:
+    # With one name, the quicker itemgetter would return no sequence.
+    return itemgetter(*names) if names[1:] else lambda values: [values[name] for name in names]
 
 
 class Among:
@@ -79,10 +78,8 @@ class Among:
         # Each look-up is a round trip to a database server, and next to nothing in SQLite.
         if len(wanted) <= _FEW or connection.dialect.name == "sqlite":
             return [row for one in set(wanted) for row in self._one.rows(connection, one=one, **values)]
-        results = (
-            connection.execute(self._many, {"many": batch, **values}) for batch in batches(set(wanted))
-        )
-        return [row for result in results for row in result]
+        parameters = ({"many": batch, **values} for batch in batches(set(wanted)))
+        return [row for each in parameters for row in connection.execute(self._many, each)]
 
 
 def put(connection: Connection, table: Table, rows: Sequence[Values], update: Sequence[str] = ()) -> None:
@@ -111,6 +108,6 @@ def driver_of(connection: Connection) -> Any:
 
 
 def batches(items: Iterable[T], size: int = 900) -> Iterator[list[T]]:
-    """Lists short enough for one `IN (…)`."""
+    """Split items into lists that are short enough for one `IN (…)`."""
     everything = list(items)
     return (everything[start : start + size] for start in range(0, len(everything), size))

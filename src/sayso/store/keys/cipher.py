@@ -19,6 +19,8 @@ _AS_JSON = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
 
 
 class Cipher:
+    """Encrypts, hashes and signs, each with a key of its own that is derived from one secret."""
+
     def __init__(self, key: bytes) -> None:
         self._aes = AESGCM(_derive(key, b"sayso seal"))
         self._mac = HMAC(_derive(key, b"sayso digest"), SHA256())
@@ -50,9 +52,8 @@ class Cipher:
 
 def is_signed(message: bytes, signature: str, public_key: str) -> bool:
     try:
-        Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key)).verify(
-            bytes.fromhex(signature), message
-        )
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key))
+        key.verify(bytes.fromhex(signature), message)
     except (InvalidSignature, ValueError):
         return False
     return True

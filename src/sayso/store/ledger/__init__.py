@@ -10,7 +10,7 @@ import rfc8785
 from sqlalchemy import Connection, func, or_, select
 
 from sayso.errors import StoreError
-from sayso.records import Entry, timestamp
+from sayso.records import Entry, entry_from_json, timestamp
 from sayso.store.db.database import NEW_HEAD, get_setting, set_setting
 from sayso.store.db.prepared import Prepared
 from sayso.store.db.tables import ledger
@@ -25,6 +25,8 @@ _HAS_OWN_SPELLING = re.compile(r'(?:":|[,\[])-?(?:\d+[.e]|\d{16}|NaN|Infinity)')
 
 
 class Stored(NamedTuple):
+    """One row of the ledger, unparsed."""
+
     seq: int
     entry: str
     """The RFC 8785 text that was hashed."""
@@ -49,7 +51,7 @@ def append(connection: Connection, now: float, *entries: Entry | JsonObject) -> 
 
 
 def canonical(entry: JsonObject) -> bytes:
-    """RFC 8785. For ASCII and small whole numbers, that is what the much quicker `json` writes."""
+    """Encode an entry as RFC 8785. For ASCII and small whole numbers, the quicker `json` writes the same."""
     text = _COMPACT(entry)
     return text.encode() if text.isascii() and not _HAS_OWN_SPELLING.search(text) else rfc8785.dumps(entry)
 
@@ -88,7 +90,7 @@ def latest(connection: Connection, count: int) -> list[JsonObject]:
 
 
 def head(connection: Connection) -> tuple[int, str]:
-    """Where the last writer left the ledger."""
+    """The number and hash of the last entry, as its writer recorded them."""
     seq, _, digest = (get_setting(connection, _HEAD) or "").partition(":")
     return (int(seq), digest) if seq.isdecimal() else (0, GENESIS)
 
@@ -112,3 +114,11 @@ def parsed(row: Stored) -> JsonObject:
         return {**json.loads(row.entry), "hash": row.hash}
     except (ValueError, TypeError):
         raise StoreError(f"Ledger entry {row.seq} is damaged. Run `sayso audit verify`.") from None
+
+
+def typed(entry: JsonObject) -> Entry:
+    """Turn a stored entry into its class."""
+    try:
+        return entry_from_json(entry)
+    except (KeyError, TypeError, AttributeError):
+        raise StoreError("An entry of the ledger is damaged. Run `sayso audit verify`.") from None

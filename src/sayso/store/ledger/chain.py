@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from sqlalchemy import Connection
 
@@ -21,19 +21,21 @@ Progress = Callable[[int, int], None]
 
 
 class Break(NamedTuple):
+    """Where and why the ledger fails verification."""
+
     seq: int
     """The first entry that cannot be trusted."""
     why: str
 
 
 class Chain:
-    """Takes one entry after another, in constant memory."""
+    """Verifies entries one after another, in constant memory."""
 
     def __init__(self, after: Checkpoint | None = None, marks: Iterable[Checkpoint | None] = ()) -> None:
-        """`marks` are the checkpoints that it will be held against."""
+        """Start at the beginning, or `after` a checkpoint. `marks` are those that `against` will get."""
         self.checked, self.head = (after.seq, after.head) if after else (0, ledger.GENESIS)
         self.fault: Break | None = None
-        """Where the chain itself gives way."""
+        """Where an entry is damaged, missing or out of order."""
         self.open_break: Break | None = None
         self.breaks: list[JsonObject] = []
         """The breaks that the owner has accepted."""
@@ -61,38 +63,39 @@ class Chain:
             self._note(entry)
         return True
 
-    def take_stored(self, connection: Connection, progress: Progress | None = None) -> None:
+    def take_stored(self, connection: Connection, progress: Progress | None = None) -> Self:
         last = ledger.head(connection)
         # From the very start, a row that was put in front of the first entry counts too.
         for seq, body, digest in ledger.rows(connection, self.checked or -(2**63)):
             if not self.take(str(body).encode("utf-8"), digest, seq):
-                return
+                return self
             if progress and seq % REPORT_EVERY == 0:
                 progress(seq, last[0])
         if (self.checked, self.head) != last:
             self.stop("it is missing, or the end of the ledger was rewritten")
+        return self
 
     def stop(self, why: str) -> bool:
         self.fault = Break(self.checked + 1, why)
         return False
 
     def against(self, checkpoint: Checkpoint | None, public_key: str | None) -> Break | None:
-        """The first fault, given a checkpoint and the key that should have signed it."""
-        faults = [self.open_break, self.fault]
+        """The first break, given a checkpoint and the key that should have signed it."""
+        breaks = [self.open_break, self.fault]
         if not self.checked:  # every store starts with an entry
-            faults.append(Break(1, "it is missing"))
+            breaks.append(Break(1, "it is missing"))
         # 4. The checkpoint is the signer's, and the chain passes through it.
         if checkpoint is None:
-            faults.append(Break(self.checked + 1, "the checkpoint is missing, so entries may be missing too"))
+            breaks.append(Break(self.checked + 1, "the checkpoint is missing, so entries may be missing too"))
         elif not checkpoint.genuine:
-            faults.append(Break(self.checked + 1, "the checkpoint's signature is false"))
+            breaks.append(Break(self.checked + 1, "the checkpoint's signature is false"))
         elif public_key not in (None, checkpoint.public_key):
-            faults.append(Break(1, f"the checkpoint was signed by another key, {checkpoint.public_key}"))
+            breaks.append(Break(1, f"the checkpoint was signed by another key, {checkpoint.public_key}"))
         elif checkpoint.seq > self.checked:
-            faults.append(cut_short(self.checked, checkpoint))
+            breaks.append(cut_short(self.checked, checkpoint))
         elif (self._hashes | {self.checked: self.head}).get(checkpoint.seq) != checkpoint.head:
-            faults.append(rewritten(checkpoint))
-        return first(faults)
+            breaks.append(rewritten(checkpoint))
+        return first(breaks)
 
     def _note(self, entry: JsonObject) -> None:
         if entry.get("event") == BREAK_FOUND and not self.open_break:
@@ -103,20 +106,18 @@ class Chain:
             self.breaks.append({name: entry.get(name) for name in ("seq", "time", "first_bad", "fault")})
 
 
-def first(faults: Iterable[Break | None]) -> Break | None:
-    return min(filter(None, faults), key=lambda fault: fault.seq, default=None)
+def first(breaks: Iterable[Break | None]) -> Break | None:
+    return min(filter(None, breaks), key=lambda found: found.seq, default=None)
 
 
 def cut_short(last: int, checkpoint: Checkpoint) -> Break:
-    return Break(
-        last + 1, f"it is missing: the checkpoint of {checkpoint.time} covers {checkpoint.seq} entries"
-    )
+    why = f"it is missing: the checkpoint of {checkpoint.time} covers {checkpoint.seq} entries"
+    return Break(last + 1, why)
 
 
 def rewritten(checkpoint: Checkpoint) -> Break:
-    return Break(
-        checkpoint.seq, f"it, or one before it, is not what the checkpoint of {checkpoint.time} covers"
-    )
+    why = f"it, or one before it, is not what the checkpoint of {checkpoint.time} covers"
+    return Break(checkpoint.seq, why)
 
 
 def departure(connection: Connection, checkpoint: Checkpoint) -> Break | None:

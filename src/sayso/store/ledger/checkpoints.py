@@ -18,6 +18,8 @@ _TEXTS = ("head", "time", "public_key", "signature")
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """The number and hash of the ledger's last entry at some time, with a signature."""
+
     seq: int
     head: str
     time: str
@@ -43,7 +45,7 @@ def make(cipher: Cipher, head: tuple[int, str], now: float) -> Checkpoint:
 
 
 def from_json(data: Json) -> Checkpoint | None:
-    """None for anything that does not have a checkpoint's shape."""
+    """Parse a checkpoint. Returns None for anything of another shape."""
     if not isinstance(data, dict) or data.keys() != {"kind", "seq", *_TEXTS} or data["kind"] != KIND:
         return None
     if type(data["seq"]) is not int or not 0 <= data["seq"] < 2**53:
@@ -53,7 +55,7 @@ def from_json(data: Json) -> Checkpoint | None:
 
 
 def read(path: Path) -> Checkpoint | None:
-    """None if the file is missing, or holds no checkpoint."""
+    """Read a checkpoint's file. Returns None if the file is missing, or holds no checkpoint."""
     try:
         return from_json(json.loads(path.read_bytes()))
     except (FileNotFoundError, ValueError, RecursionError):

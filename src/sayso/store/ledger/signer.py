@@ -12,41 +12,35 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from sayso.errors import SaysoError, StoreError
 from sayso.home import Home
+from sayso.records import SystemEntry
 from sayso.store import ledger
 from sayso.store.db.database import Database, drop_setting, get_setting, set_setting
 from sayso.store.keys.cipher import Cipher
-from sayso.store.ledger import checkpoints
-from sayso.store.ledger.chain import (
-    BREAK_ACCEPTED,
-    BREAK_FOUND,
-    BROKEN,
-    Break,
-    Chain,
-    Progress,
-    departure,
-    is_broken,
-)
+from sayso.store.ledger import chain, checkpoints
+from sayso.store.ledger.chain import BREAK_ACCEPTED, BREAK_FOUND, BROKEN, Break, Chain, Progress, departure
 from sayso.store.ledger.checkpoints import Checkpoint
 
-# Where a ledger's checkpoint is kept: in the home, and for a team in the database too.
-#
-# The copy in the database lets a new home verify and sign. It is no defence against someone who puts an
-# older database back, so each home also keeps the last checkpoint that it has seen, as a witness.
+log = logging.getLogger(__name__)
 
+DELAY_SECONDS = 0.5
+_ATTEMPTS = 5
 _SHARED = "checkpoint"
 
 
-class Shelf:
+class CheckpointStore:
+    """Keeps the checkpoint in a file in the home."""
+
     def __init__(self, home: Home) -> None:
         self.path = home.checkpoint
 
     def own(self) -> Checkpoint | None:
-        """Read this before a snapshot is taken: one that is made after it would seem to be ahead of it."""
+        """This home's checkpoint. Read it before the transaction begins, or it may be ahead of that."""
         return checkpoints.read(self.path)
 
     def in_force(self, connection: Connection, own: Checkpoint | None) -> Checkpoint | None:
@@ -57,7 +51,12 @@ class Shelf:
         checkpoints.write(self.path, checkpoint)
 
 
-class SharedShelf(Shelf):
+class SharedCheckpointStore(CheckpointStore):
+    """Keeps a team's checkpoint in the database too, so that a new home can verify and sign.
+
+    Someone could put an older database back, so each home also keeps the last checkpoint that it has seen.
+    """
+
     def in_force(self, connection: Connection, own: Checkpoint | None) -> Checkpoint | None:
         shared = _shared(connection)
         if own is None or own == shared or not own.genuine:
@@ -73,8 +72,8 @@ class SharedShelf(Shelf):
         super().put(connection, checkpoint)
 
 
-def checkpoint_store_of(home: Home) -> Shelf:
-    return SharedShelf(home) if home.server else Shelf(home)
+def checkpoint_store_of(home: Home) -> CheckpointStore:
+    return SharedCheckpointStore(home) if home.server else CheckpointStore(home)
 
 
 def share(connection: Connection, checkpoint: Checkpoint) -> None:
@@ -89,23 +88,17 @@ def _shared(connection: Connection) -> Checkpoint | None:
 
 def _is_excused(connection: Connection, own: Checkpoint, shared: Checkpoint) -> bool:
     """Whether the owner has accepted a break, from any home, since this one last looked."""
-    if is_broken(connection):
+    if chain.is_broken(connection):
         return False
     signed = list(ledger.entries(connection, until=shared.seq, mentioning=[BREAK_ACCEPTED]))
     return any(entry.get("event") == BREAK_ACCEPTED and entry["time"] > own.time for entry in signed)
 
 
-# Keeps the checkpoint file up with the ledger.
-
-log = logging.getLogger(__name__)
-
-DELAY_SECONDS = 0.5
-_ATTEMPTS = 5
-
-
 class Signer:
-    def __init__(self, database: Database, shelf: Shelf, cipher: Cipher) -> None:
-        self._database, self._shelf, self._cipher = database, shelf, cipher
+    """Signs the ledger's head shortly after each write, on a timer thread."""
+
+    def __init__(self, database: Database, checkpoint_store: CheckpointStore, cipher: Cipher) -> None:
+        self._database, self._checkpoints, self._cipher = database, checkpoint_store, cipher
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
         self._closed = False
@@ -120,17 +113,17 @@ class Signer:
     def begin(self) -> None:
         """Give a ledger its first checkpoint. One that is there already may be a deleted ledger's."""
         with self._database.write() as connection:
-            if not self._shelf.path.exists() and not self._kept(connection):
+            if not self._checkpoints.path.exists() and not self._kept(connection):
                 self._put(connection, ledger.head(connection))
 
     def sign(self) -> Break | None:
         """Sign the head now, or return the break that forbids it."""
-        own, written = self._shelf.own(), self._written
+        own, written = self._checkpoints.own(), self._written
         with self._database.read() as connection:
-            kept = self._shelf.in_force(connection, own)
+            kept = self._checkpoints.in_force(connection, own)
             if kept and self._is_current(connection, kept):
                 if kept != own:  # another home has signed it
-                    checkpoints.write(self._shelf.path, kept)
+                    checkpoints.write(self._checkpoints.path, kept)
                 with self._lock:
                     self._latest = kept
                     if self._written == written:
@@ -138,18 +131,18 @@ class Signer:
                 return None
         with self._database.write() as connection:
             checkpoint = self._reference(connection)
-            if fault := self._fault(connection, checkpoint):
-                self._record(connection, fault)
+            if broken := self._find_break(connection, checkpoint):
+                self._record(connection, broken)
             elif checkpoint and (head := ledger.head(connection))[0] > checkpoint.seq:
                 self._put(connection, head)
-            return fault
+            return broken
 
     def try_to_sign(self) -> None:
-        """Entries are safe in the database either way, so trouble here is told and stops nothing."""
+        """Sign the head, and only warn if that fails: the entries are safe in the database either way."""
         try:
-            if fault := self.sign():
+            if broken := self.sign():
                 self._warn(
-                    f"The ledger is broken at entry {fault.seq}, so new entries are not signed. "
+                    f"The ledger is broken at entry {broken.seq}, so new entries are not signed. "
                     "Run `sayso audit verify`."
                 )
             self._failures = 0
@@ -163,26 +156,25 @@ class Signer:
         Raises:
             StoreError: An entry that is still there is damaged, which no signature would mend.
         """
-        if not (fault := self.sign()):
+        if not (broken := self.sign()):
             return None
-        chain = Chain()
         with self._database.read() as connection:
-            chain.take_stored(connection, progress)
+            checked = Chain().take_stored(connection, progress)
             replaced = self._kept(connection)
-        if chain.fault:
+        if checked.fault:
             raise StoreError(
-                f"Entry {chain.fault.seq} is damaged: {chain.fault.why}. Only a ledger that was cut or put "
-                "back can be accepted. Use `sayso restore` with a backup from before the damage."
+                f"Entry {checked.fault.seq} is damaged: {checked.fault.why}. Only a ledger that was cut or "
+                "put back can be accepted. Use `sayso restore` with a backup from before the damage."
             )
-        fault = chain.open_break or fault
-        self.start_over(fault, replaced, now)
-        return fault
+        broken = checked.open_break or broken
+        self.start_over(broken, replaced, now)
+        return broken
 
-    def start_over(self, fault: Break, replaced: Checkpoint | None, now: float) -> None:
+    def start_over(self, broken: Break, replaced: Checkpoint | None, now: float) -> None:
         """Record that the owner accepts a break, and sign what is there."""
-        entry = {"kind": "system", "event": BREAK_ACCEPTED, "first_bad": fault.seq, "fault": fault.why}
+        entry = SystemEntry(event=BREAK_ACCEPTED, first_bad=broken.seq, fault=broken.why)
         with self._database.write() as connection:
-            ledger.append(connection, now, {**entry, "replaced": replaced and replaced.as_json()})
+            ledger.append(connection, now, replace(entry, replaced=replaced.as_json() if replaced else None))
         with self._database.write() as connection:
             drop_setting(connection, BROKEN)
             self._put(connection, ledger.head(connection))
@@ -198,7 +190,7 @@ class Signer:
             self.try_to_sign()
 
     def _sign_soon(self, head: tuple[int, str]) -> None:
-        """All that a call pays for checkpoints."""
+        """Note the new head and start the timer, which is all that a call pays for checkpoints."""
         with self._lock:
             self._written = head
             self._set_timer()
@@ -220,7 +212,7 @@ class Signer:
                     self._set_timer()
 
     def _kept(self, connection: Connection) -> Checkpoint | None:
-        return self._shelf.in_force(connection, self._shelf.own())
+        return self._checkpoints.in_force(connection, self._checkpoints.own())
 
     def _is_current(self, connection: Connection, kept: Checkpoint) -> bool:
         witnessed = max(self._latest.seq if self._latest else 0, self._written[0] if self._written else 0)
@@ -231,7 +223,7 @@ class Signer:
         """The checkpoint that the ledger must pass through, put back in the file if that lost it."""
         kept, latest, written = self._kept(connection), self._latest, self._written
         if latest and (kept is None or not self._is_ours(kept) or kept.time < latest.time):
-            self._shelf.put(connection, kept := latest)
+            self._checkpoints.put(connection, kept := latest)
         if kept and self._is_ours(kept):
             self._latest = kept
             if written and written[0] > kept.seq and ledger.hash_at(connection, written[0]) != written[1]:
@@ -239,35 +231,33 @@ class Signer:
         self._written = None
         return kept
 
-    def _fault(self, connection: Connection, checkpoint: Checkpoint | None) -> Break | None:
+    def _find_break(self, connection: Connection, checkpoint: Checkpoint | None) -> Break | None:
         if checkpoint is None:
             return Break(ledger.last_seq(connection) + 1, "the checkpoint was missing")
         if not self._is_ours(checkpoint):
             return Break(1, "the checkpoint was not signed with this store's key")
-        if fault := departure(connection, checkpoint):
-            return fault
-        chain = Chain(after=checkpoint)
-        chain.take_stored(connection)
-        if chain.breaks:  # `start_over` signs its own entry, so this one is forged or was interrupted
-            return Break(chain.breaks[0]["seq"], "it accepts a break, and is not signed")
-        return chain.open_break or chain.fault
+        if broken := departure(connection, checkpoint):
+            return broken
+        checked = Chain(after=checkpoint).take_stored(connection)
+        if checked.breaks:  # `start_over` signs its own entry, so this one is forged or was interrupted
+            return Break(checked.breaks[0]["seq"], "it accepts a break, and is not signed")
+        return checked.open_break or checked.fault
 
-    def _record(self, connection: Connection, fault: Break) -> None:
-        """Later entries will hide where the ledger ended, so that is put down once."""
-        if not is_broken(connection):
-            set_setting(connection, BROKEN, str(fault.seq))
+    def _record(self, connection: Connection, broken: Break) -> None:
+        """Record a break, once, since later entries will hide where the ledger ended."""
+        if not chain.is_broken(connection):
+            set_setting(connection, BROKEN, str(broken.seq))
             ledger.resume(connection)
-            entry = {"kind": "system", "event": BREAK_FOUND, "first_bad": fault.seq, "fault": fault.why}
+            entry = SystemEntry(event=BREAK_FOUND, first_bad=broken.seq, fault=broken.why)
             ledger.append(connection, time.time(), entry)
 
     def _is_ours(self, checkpoint: Checkpoint) -> bool:
-        return checkpoint == self._latest or (
-            checkpoint.public_key == self._cipher.public_key and checkpoint.genuine
-        )
+        has_our_key = checkpoint.public_key == self._cipher.public_key
+        return checkpoint == self._latest or (has_our_key and checkpoint.genuine)
 
     def _put(self, connection: Connection, head: tuple[int, str]) -> Checkpoint:
         checkpoint = checkpoints.make(self._cipher, head, time.time())
-        self._shelf.put(connection, checkpoint)
+        self._checkpoints.put(connection, checkpoint)
         self._latest = checkpoint
         return checkpoint
 

@@ -18,8 +18,9 @@ from typing import BinaryIO, NamedTuple
 
 from sayso.errors import InputError, MasterKeyError, SaysoError, StoreError
 from sayso.home import Home, replacing
+from sayso.records import SystemEntry
 from sayso.store import ledger
-from sayso.store.db.database import new_id, told
+from sayso.store.db.database import new_id, store_errors
 from sayso.store.keys import master_key
 from sayso.store.keys.master_key import MasterKey
 from sayso.store.ledger import checkpoints
@@ -27,12 +28,13 @@ from sayso.store.ledger.chain import Break, Chain, Progress, departure
 from sayso.store.maintenance import rotation
 from sayso.store.store import Store, open_ledger
 
-# The SQLite file as a whole, for replacing or moving what it holds.
+_SCRATCH = ".copy-"
+_STALE_SECONDS = 3600
 
 
 @dataclass
-class Taken:
-    """A database file as a whole. Each copy is one transaction."""
+class ExclusiveFile:
+    """A SQLite file that no other process can open. Each copy to or from it is one transaction."""
 
     connection: sqlite3.Connection
     damaged: Path | None = None
@@ -52,12 +54,12 @@ class Taken:
 
 
 @contextmanager
-def taking_over(path: Path) -> Iterator[Taken]:
+def open_exclusively(path: Path) -> Iterator[ExclusiveFile]:
     """Keep every other process out of the file, to replace what it holds."""
     damaged = None
-    with told(path):
+    with store_errors(path):
         try:
-            connection = _alone(path)
+            connection = _connect_exclusively(path)
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise
@@ -65,12 +67,12 @@ def taking_over(path: Path) -> Iterator[Taken]:
             for side in ("-wal", "-shm", ""):
                 with suppress(FileNotFoundError):
                     Path(f"{path}{side}").rename(f"{damaged}{side}")
-            connection = _alone(path)
+            connection = _connect_exclusively(path)
         with closing(connection):
-            yield Taken(connection, damaged)
+            yield ExclusiveFile(connection, damaged)
 
 
-def _alone(path: Path) -> sqlite3.Connection:
+def _connect_exclusively(path: Path) -> sqlite3.Connection:
     if not path.exists():
         path.touch(mode=0o600)
     connection = sqlite3.connect(path, timeout=1, isolation_level=None)
@@ -89,20 +91,18 @@ def _alone(path: Path) -> sqlite3.Connection:
     return connection
 
 
-# A backup is a zip file of the database, its checkpoint and the policy. It holds no master key.
-
-_SCRATCH = ".copy-"
-_STALE_SECONDS = 3600
-
-
 class Contents(NamedTuple):
+    """What a backup holds, and whether its ledger verifies."""
+
     entries: int
     time: str
-    """Of its checkpoint."""
+    """The time of its checkpoint."""
     fault: Break | None
 
 
 class Restored(NamedTuple):
+    """The outcome of a restore."""
+
     contents: Contents
     replaced: Path | None
     """Where the store that was there is kept."""
@@ -112,7 +112,7 @@ class Restored(NamedTuple):
 
 
 def back_up(home: Home, file: BinaryIO, progress: Progress | None = None) -> Contents:
-    """Safe while other processes write. A ledger that fails verification is backed up as it is."""
+    """Write a backup, safely while other processes write. A broken ledger is backed up as it is."""
     _refuse_a_server(home)
     with open_ledger(home) as database, _scratch(home) as copy:
         # The checkpoint goes first, so that it is not ahead of the copy.
@@ -131,7 +131,7 @@ def restore(
     key: MasterKey | None = None,
     progress: Progress | None = None,
 ) -> Restored:
-    """`agree` sees the backup before anything changes, and raises to stop. `key` is the backup's own."""
+    """Replace the store by a backup, whose key is `key`. `agree` sees it first, and raises to stop."""
     _refuse_a_server(home)
     current = master_key.find(home)
     with _scratch(home) as copy:
@@ -142,7 +142,7 @@ def restore(
             agree(contents)
             rotation.retire(store, [store.key, *retired])
             wrapping = current or master_key.keep(home, store.key.text)
-            with taking_over(home.database) as live:
+            with open_exclusively(home.database) as live:
                 broken_at = _prepare(store, home, wrapping, sound=contents.fault is None)
                 store.close()
                 replaced = set_aside(home, live.copy_to) if live.in_use else None
@@ -158,14 +158,14 @@ def restore(
 
 
 def _prepare(store: Store, home: Home, key: MasterKey, *, sound: bool) -> int | None:
-    """Have the copy open with the home's key, and tell of the restore and of the entries that it loses."""
+    """Make the copy open with the home's key, and record the restore and the entries that it loses."""
     former, now = checkpoints.read(home.checkpoint), time.time()
     with store.database.write() as connection:
         fault = former and departure(connection, former)
         if former and former.public_key != store.cipher.public_key:
             fault = Break(1, "the backup is of another store")
         master_key.wrap(connection, replace(store.unlocked, master=key, signed=True))
-        ledger.append(connection, now, {"kind": "system", "event": "restored"})
+        ledger.append(connection, now, SystemEntry(event="restored"))
     if fault and sound:  # otherwise signing would hide the backup's own fault
         store.signer.start_over(fault, former, now)
     return fault.seq if fault else None
@@ -184,9 +184,8 @@ def set_aside(home: Home, copy_to: Callable[[Path], None], why: str = "replaced"
 
 def _examine(copy: Home, progress: Progress | None) -> Contents:
     checkpoint = checkpoints.read(copy.checkpoint)
-    checked = Chain(marks=[checkpoint])
     with open_ledger(copy) as database, database.read() as connection:
-        checked.take_stored(connection, progress)
+        checked = Chain(marks=[checkpoint]).take_stored(connection, progress)
         entries = ledger.last_seq(connection)
     return Contents(entries, checkpoint.time if checkpoint else "", checked.against(checkpoint, None))
 
@@ -205,18 +204,16 @@ def _open(copy: Home, key: MasterKey | None, retired: list[MasterKey]) -> closin
 
 
 def _retired_keys(home: Home) -> list[MasterKey]:
-    """None from a store that does not open, which may be why it is being replaced."""
+    """The home's earlier master keys; none if its store does not open."""
     with suppress(SaysoError), open_ledger(home), closing(Store(home)) as store:
         return rotation.retired(store)
     return []
 
 
 def _pack(file: BinaryIO, *paths: Path) -> None:
-    with zipfile.ZipFile(
-        file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-    ) as archive:
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as packed:
         for path in filter(Path.exists, paths):
-            archive.write(path, path.name)
+            packed.write(path, path.name)
 
 
 def _unpack(archive: Path, copy: Home) -> None:

@@ -5,6 +5,7 @@ Each way of erasing takes those along.
 """
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, exists, false, select, true
@@ -13,23 +14,14 @@ from sayso.detect import kind_of
 from sayso.errors import InputError
 from sayso.mask.values import Value
 from sayso.mask.walk import leaves_of
-from sayso.records import timestamp
+from sayso.records import VaultEntry, timestamp
 from sayso.store import history, ledger
+from sayso.store.db import tables
 from sayso.store.db.prepared import batches
-from sayso.store.db.tables import (
-    addressees,
-    found_values,
-    requests,
-    session_notes,
-    sightings,
-    stderr_tails,
-    tails,
-    threats,
-    tokens,
-)
+from sayso.store.db.tables import addressees, found_values, requests, session_notes, tails, threats, tokens
 from sayso.store.repos.sessions import Kind
 from sayso.store.store import Store
-from sayso.terms import ASSISTANT, JsonObject
+from sayso.terms import ASSISTANT
 
 LIFETIME = 30 * 86_400
 ERASED = "[erased]"
@@ -38,13 +30,15 @@ _WORDS = session_notes.c.kind.in_([Kind.PROMPT, Kind.WRITTEN])
 _LABELS: dict[Table, Callable[[Row[Any]], str]] = {
     requests: lambda row: row.id,
     session_notes: lambda row: row.kind,
-    stderr_tails: lambda row: f"stderr {row.server}",
+    tables.stderr_tails: lambda row: f"stderr {row.server}",
     addressees: lambda row: row.fingerprint,
     tails: lambda row: row.token,
 }
 
 
 class Erased(NamedTuple):
+    """How much was erased, or would be in a rehearsal."""
+
     saved_items: int
     found_values: int
     """Counted by their tokens."""
@@ -52,7 +46,7 @@ class Erased(NamedTuple):
 
 
 def item(store: Store, key: str, now: float, *, rehearse: bool = False) -> Erased:
-    """A saved item, each spelling of it that was found, and each record that quotes one."""
+    """Erase a saved item, each spelling of it that was found, and each record that quotes one."""
     with store.database.rehearse() if rehearse else store.database.write() as connection:
         saved = {one.value for one in store.vault.items(connection) if one.key == key}
         found = store.vault.by_digest(connection)
@@ -77,27 +71,27 @@ def item(store: Store, key: str, now: float, *, rehearse: bool = False) -> Erase
         records += _blank_passages(store, connection, true(), quotes)
         records += history.forget(store, connection, lambda turn: quotes(turn.message + turn.answer))
         erased = Erased(int(store.vault.remove(connection, key)), count, records)
-        _finish(store, connection, erased, now, {"event": "erased", "item": key})
+        _finish(store, connection, erased, now, VaultEntry(event="erased", item=key))
     return _scrubbed(store, erased, rehearse)
 
 
 def agent(store: Store, name: str, now: float, *, rehearse: bool = False) -> Erased:
-    """An agent's found values. One that another agent has a token for stays, for that agent alone."""
+    """Erase an agent's found values. One that another agent has a token for stays, for that agent alone."""
     with store.database.rehearse() if rehearse else store.database.write() as connection:
         records = _drop(connection, requests, requests.c.agent == name)
         records += _drop(connection, session_notes, _WORDS & (session_notes.c.agent == name))
         records += _blank_passages(store, connection, threats.c.agent == name)
         records += history.forget(store, connection, lambda _: name == ASSISTANT)
         erased = Erased(0, _drop_tokens(connection, tokens.c.agent == name), records)
-        _finish(store, connection, erased, now, {"event": "erased", "agent": name})
+        _finish(store, connection, erased, now, VaultEntry(event="erased", agent=name))
     return _scrubbed(store, erased, rehearse)
 
 
 def older(store: Store, before: float, now: float, *, rehearse: bool = False) -> Erased:
-    """All that was last used before a moment, but for saved items."""
+    """Erase all that was last used before a moment, except saved items."""
     with store.database.rehearse() if rehearse else store.database.write() as connection:
         erased = _age_out(store, connection, before, addressees.c.used_at < before)
-        _finish(store, connection, erased, now, {"event": "erased", "before": timestamp(before)})
+        _finish(store, connection, erased, now, VaultEntry(event="erased", before=timestamp(before)))
     return _scrubbed(store, erased, rehearse)
 
 
@@ -109,13 +103,14 @@ def expire(store: Store, now: float) -> None:
         if not connection.scalar(select(due)):
             return
     with store.database.write() as connection:
-        _finish(store, connection, _age_out(store, connection, before, false()), now, {"event": "expired"})
+        erased = _age_out(store, connection, before, false())
+        _finish(store, connection, erased, now, VaultEntry(event="expired"))
 
 
 def _age_out(store: Store, connection: Connection, before: float, names: ColumnElement[bool]) -> Erased:
     records = _drop(connection, requests, requests.c.made_at < before) + _drop(connection, addressees, names)
     records += _drop(connection, session_notes, _WORDS & (session_notes.c.at < before))
-    records += _drop(connection, stderr_tails, stderr_tails.c.at < before)
+    records += _drop(connection, tables.stderr_tails, tables.stderr_tails.c.at < before)
     records += _blank_passages(store, connection, threats.c.at < before)
     records += history.forget(store, connection, lambda turn: turn.ended_at < before)
     return Erased(0, _drop_tokens(connection, tokens.c.used_at < before), records)
@@ -145,7 +140,7 @@ def _drop_quoting(store: Store, connection: Connection, table: Table, quotes: Ca
 def _blank_passages(
     store: Store, connection: Connection, which: ColumnElement[bool], quotes: Callable[[str], bool] = bool
 ) -> int:
-    """The rows stay, so that a hostile session stays hostile."""
+    """Erase the text of passages. Their rows stay, so that a hostile session stays hostile."""
     count = 0
     for row in connection.execute(select(threats).where(which)).all():
         *facts, text = store.cipher.unseal(row.sealed, row.id)
@@ -155,19 +150,18 @@ def _blank_passages(
     return count
 
 
-def _finish(store: Store, connection: Connection, erased: Erased, now: float, entry: JsonObject) -> None:
+def _finish(store: Store, connection: Connection, erased: Erased, now: float, entry: VaultEntry) -> None:
     if not any(erased):
         return
     _drop(connection, tails, ~exists().where(tokens.c.token == tails.c.token))
-    _drop(connection, sightings, ~exists().where(found_values.c.digest == sightings.c.digest))
+    _drop(connection, tables.sightings, ~exists().where(found_values.c.digest == tables.sightings.c.digest))
     store.vault.remember(connection, _live_stand_ins(store, connection))
     store.vault.changed(connection)
-    counts = {"found_values": erased.found_values, "records": erased.records}
-    ledger.append(connection, now, {"kind": "vault", **entry, **counts})
+    ledger.append(connection, now, replace(entry, found_values=erased.found_values, records=erased.records))
 
 
 def _live_stand_ins(store: Store, connection: Connection) -> Collection[Value]:
-    """These stay masked for as long as they work."""
+    """The stand-ins that still work, which must stay masked."""
     types = {one.key: one.type for one in store.vault.items(connection)}
     live = (one for one in store.stand_ins.all(connection) if one.revoked_at is None and one.item in types)
     return [Value(one.text, types[one.item], kind_of(types[one.item])) for one in live]

@@ -10,13 +10,13 @@ from sayso.errors import InputError, MasterKeyError
 from sayso.store.db.database import get_setting, set_setting
 from sayso.store.keys import master_key
 from sayso.store.keys.master_key import MasterKey
-from sayso.store.store import Store
+from sayso.store.store import Store, finish_rotation
 
 _RETIRED = "retired_keys"
 
 
 def rotate(store: Store, now: float, new: MasterKey | None = None) -> MasterKey | None:
-    """Returns the new key, with where it is kept; None if keeping it is up to the owner."""
+    """Change the master key. Returns the new key and where it is kept, or None if the owner must keep it."""
     home, old = store.home, store.key
     in_file = home.key_file.exists() and master_key.from_file(home.key_file).text == old.text
     ours_to_keep = in_file or old.source != master_key.VARIABLE
@@ -40,7 +40,7 @@ def rotate(store: Store, now: float, new: MasterKey | None = None) -> MasterKey 
         if get_setting(connection, master_key.NEXT) != ours:
             raise overtaken
         kept = master_key.keep(home, new.text) if ours_to_keep else None
-        master_key.promote(connection, now)
+        finish_rotation(connection, now)
         store.vault.changed(connection)
     store.database.scrub()
     store.unlocked, store.key = unlocked, kept or new

@@ -18,16 +18,18 @@ from sayso.store.ledger import checkpoints, signer
 from sayso.store.ledger.chain import Chain, Progress
 from sayso.store.ledger.checkpoints import Checkpoint
 from sayso.store.maintenance import backups
-from sayso.store.maintenance.backups import Taken, taking_over
+from sayso.store.maintenance.backups import ExclusiveFile, open_exclusively
 from sayso.store.store import Store, database_of
 
 
 class Moved(NamedTuple):
+    """The outcome of a move."""
+
     entries: int
     to: str
     key_source: str
     backup: Path
-    """Of the store as it was."""
+    """A backup of the store as it was."""
 
 
 def move(home: Home, progress: Progress | None = None) -> Moved:
@@ -40,10 +42,10 @@ def move(home: Home, progress: Progress | None = None) -> Moved:
         why = "It has been moved already" if home.checkpoint.exists() else "Check SAYSO_HOME"
         raise InputError(f"There is no store at {source.database}. {why}.")
     with closing(database_of(home)) as target:
-        with target.read():  # a wrong URL is told before the long part
+        with target.read():  # a wrong URL is reported before the long part
             pass
         checkpoint, key_source = _verified(source, progress)
-        with taking_over(source.database) as live:
+        with open_exclusively(source.database) as live:
             if checkpoints.read(source.checkpoint) != checkpoint or _last_seq(live) != checkpoint.seq:
                 raise StoreError("Sayso was at work on this home just now. Try again. Nothing was changed.")
             with target.write() as connection:
@@ -61,24 +63,23 @@ def move(home: Home, progress: Progress | None = None) -> Moved:
 
 
 def _verified(source: Home, progress: Progress | None) -> tuple[Checkpoint, str]:
-    """Opening the store brings its format and its checkpoint up to date."""
+    """Verify the ledger, after opening the store has updated it. Returns its checkpoint and key source."""
     with closing(Store(source)) as store, store.database.read() as connection:
         checkpoint = checkpoints.read(source.checkpoint)
-        chain = Chain(marks=[checkpoint])
-        chain.take_stored(connection, progress)
-    if fault := chain.against(checkpoint, store.cipher.public_key):
+        chain = Chain(marks=[checkpoint]).take_stored(connection, progress)
+    if broken := chain.against(checkpoint, store.cipher.public_key):
         raise StoreError(
-            f"The ledger is broken at entry {fault.seq}, and was not moved. Run `sayso audit verify`."
+            f"The ledger is broken at entry {broken.seq}, and was not moved. Run `sayso audit verify`."
         )
     assert checkpoint
     return checkpoint, store.key.source
 
 
-def _last_seq(live: Taken) -> int:
+def _last_seq(live: ExclusiveFile) -> int:
     return int(live.connection.execute("SELECT max(seq) FROM ledger").fetchone()[0])
 
 
-def _copy(live: Taken, connection: Connection, checkpoint: Checkpoint) -> None:
+def _copy(live: ExclusiveFile, connection: Connection, checkpoint: Checkpoint) -> None:
     from sayso.store.db import postgres
 
     upgrade(connection)

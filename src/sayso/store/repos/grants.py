@@ -11,22 +11,23 @@ from sayso.policy.checks.action import WINDOWS
 from sayso.policy.model import Grant
 from sayso.store.db.prepared import Among, Prepared, put
 from sayso.store.db.tables import grants, hosts, spending, vouches
-from sayso.store.keys.cipher import Cipher
+from sayso.store.repos import Repository
 from sayso.terms import Tier
 
 _LIVE = Prepared(select(grants).where(grants.c.expires_at > bindparam("now")).order_by(grants.c.expires_at))
 
 
 class StoredGrant(NamedTuple):
+    """A grant, with where it came from and its addressees in the clear."""
+
     grant: Grant
     request: str
     """The request whose answer made it."""
     addresses: list[str]
 
 
-class Grants:
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+class Grants(Repository):
+    """The grants that the owner's answers have made."""
 
     def save(self, connection: Connection, kept: StoredGrant) -> None:
         grant = kept.grant
@@ -70,9 +71,7 @@ def spent(connection: Connection, agent: str, now: float) -> list[Spending]:
 
 def spend(connection: Connection, agent: str, call: str, cost: Mapping[str, int], now: float) -> None:
     if cost:
-        connection.execute(
-            spending.delete().where(spending.c.agent == agent, spending.c.at <= now - _LONGEST)
-        )
+        connection.execute(spending.delete().filter_by(agent=agent).where(spending.c.at <= now - _LONGEST))
         rows = [{"agent": agent, "at": now, "call": call, "type": t, "amount": n} for t, n in cost.items()]
         put(connection, spending, rows)
 
@@ -101,12 +100,8 @@ def vouch(connection: Connection, tool: str, fingerprints: Collection[str], now:
     """Note what a vouching tool returned, apart from what an agent had written first."""
     known = _tools(connection, fingerprints, 0)
     fresh = [f for f in fingerprints if known.get(f) != {_WRITTEN}]
-    put(
-        connection,
-        vouches,
-        [{"fingerprint": f, "tool": tool, "seen_at": now} for f in fresh],
-        update=["seen_at"],
-    )
+    rows = [{"fingerprint": f, "tool": tool, "seen_at": now} for f in fresh]
+    put(connection, vouches, rows, update=["seen_at"])
 
 
 def note_written(connection: Connection, fingerprints: Collection[str], now: float) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from sayso.store.db.database import drop_setting, get_setting, set_setting
 from sayso.store.db.prepared import Prepared, put
 from sayso.store.db.tables import pins
-from sayso.store.keys.cipher import Cipher
+from sayso.store.repos import Repository
 from sayso.terms import Json
 
 _VERSION = "pins_edition"
@@ -18,6 +18,8 @@ _ONE = Prepared(select(pins.c.approved, pins.c.blocked).filter_by(server=bindpar
 
 @dataclass(frozen=True)
 class Pin:
+    """A tool's approved definition, beside the one that its server last listed."""
+
     server: str
     name: str
     approved: Json = field(repr=False)
@@ -38,26 +40,22 @@ class Pin:
         return "pinned" if self.seen == self.approved else "poisoned" if self.signals else "changed"
 
 
-class Pins:
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+class Pins(Repository):
+    """The pins of every server's tools."""
 
     def version(self, connection: Connection) -> str | None:
-        """Changes when the owner approves or blocks, so that proxies can tell their clients."""
+        """A mark that changes when the owner approves or blocks a tool, so that proxies can tell clients."""
         return get_setting(connection, _VERSION)
 
     def all(self, connection: Connection, server: str | None = None) -> list[Pin]:
         query = select(pins).order_by(pins.c.server, pins.c.name)
-        return [
-            self._pin(row)
-            for row in connection.execute(query.where(pins.c.server == server) if server else query)
-        ]
+        return list(map(self._pin, connection.execute(query.filter_by(server=server) if server else query)))
 
     def names(self, connection: Connection) -> list[tuple[str, str]]:
         return [(server, name) for server, name in connection.execute(select(pins.c.server, pins.c.name))]
 
     def admits(self, connection: Connection, server: str, name: str, definition: Json) -> bool:
-        """The quick check before each call."""
+        """Whether a tool is approved with this definition and not blocked. It decrypts nothing."""
         row = next(iter(_ONE.rows(connection, s=server, n=name)), None)
         return row is not None and not row.blocked and row.approved == self._cipher.digest("pin", definition)
 
@@ -72,7 +70,7 @@ class Pins:
             set_setting(connection, self._review_key(ref), digest)
 
     def digest(self, pin: Pin) -> str:
-        """Names the definition last seen, so that an approval can say which one it means."""
+        """A keyed hash of the definition last seen, by which an approval says which one it means."""
         return self._cipher.digest("reviewed", pin.seen)
 
     def _review_key(self, ref: str) -> str:

@@ -9,11 +9,14 @@ from sayso.store.db.prepared import batches, put
 from sayso.store.db.tables import addressees, stand_ins
 from sayso.store.db.tables import deletion_requests as table
 from sayso.store.keys.cipher import Cipher
+from sayso.store.repos import Repository
 from sayso.terms import JsonObject
 
 
 @dataclass(frozen=True)
 class StandIn:
+    """An alias, number or card that was minted for a recipient."""
+
     id: str
     kind: str
     provider: str
@@ -28,9 +31,8 @@ class StandIn:
     revoked_at: float | None = None
 
 
-class IssuedStandIns:
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+class IssuedStandIns(Repository):
+    """Every stand-in that was minted, live or revoked."""
 
     def add(self, connection: Connection, issued: StandIn) -> None:
         row = {name: value for name, value in vars(issued).items() if name in stand_ins.c}
@@ -74,6 +76,8 @@ def addressees_behind(
 
 @dataclass(frozen=True)
 class Deletion:
+    """A letter that asks a recipient to delete the owner's data, and how far it has got."""
+
     id: str
     recipient: str
     law: str
@@ -96,7 +100,7 @@ def save_deletion(connection: Connection, cipher: Cipher, request: Deletion) -> 
 
 
 def find_deletions(connection: Connection, cipher: Cipher, **columns: str | None) -> list[Deletion]:
-    """Those with these values in their columns, newest first."""
+    """The deletion requests with these values in their columns, newest first."""
     query = select(table).filter_by(**columns).order_by(table.c.made_at.desc(), table.c.id)
     return [
         Deletion(

@@ -20,11 +20,13 @@ from sayso.records import RequestDetails
 from sayso.store.db.database import new_id
 from sayso.store.db.prepared import Prepared
 from sayso.store.db.tables import requests
-from sayso.store.keys.cipher import Cipher
+from sayso.store.repos import Repository
 from sayso.terms import Answer
 
 
 class State(StrEnum):
+    """Where a request is in the diagram above."""
+
     PENDING = "pending"
     ANSWERED = "answered"
     USED = "used"
@@ -72,9 +74,8 @@ class Request:
         return self.state in (State.PENDING, State.ANSWERED) and self.expires_at > now
 
 
-class Requests:
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+class Requests(Repository):
+    """The requests for the owner's answer, open and closed."""
 
     def make(
         self,
@@ -84,15 +85,14 @@ class Requests:
         details: RequestDetails,
         span: tuple[float, float],
     ) -> Request:
-        """`digests` are of the call and its target; `span` is from now to its expiry."""
+        """Store a pending request. `digests` are of the call and its target; `span` is now to expiry."""
         request_id = new_id("req")
         row = {"id": request_id, "agent": agent, "call_digest": digests[0], "question_digest": digests[1]}
-        times = {"made_at": span[0], "expires_at": span[1], "held_until": span[0] + LEASE_SECONDS}
+        held_until = span[0] + LEASE_SECONDS
+        times = {"made_at": span[0], "expires_at": span[1], "held_until": held_until}
         sealed = self._cipher.seal(details.as_json(), request_id)
         connection.execute(requests.insert(), {**row, **times, "state": State.PENDING, "sealed": sealed})
-        return Request(
-            request_id, agent, digests[1], State.PENDING, None, *span, times["held_until"], details
-        )
+        return Request(request_id, agent, digests[1], State.PENDING, None, *span, held_until, details)
 
     def get(self, connection: Connection, request_id: str) -> Request | None:
         row = connection.execute(select(requests).where(requests.c.id == request_id)).first()
@@ -108,61 +108,42 @@ class Requests:
         return [self._request(row) for row in connection.execute(query)]
 
     def count_pending(self, connection: Connection, agent: str, now: float) -> int:
-        return connection.execute(
-            select(func.count()).where(requests.c.agent == agent, *_pending(now))
-        ).scalar_one()
+        query = select(func.count()).where(requests.c.agent == agent, *_pending(now))
+        return connection.execute(query).scalar_one()
 
     def is_pending(self, connection: Connection, request_id: str, now: float) -> bool:
-        return (
-            connection.scalar(select(requests.c.id).where(requests.c.id == request_id, *_pending(now)))
-            is not None
-        )
+        return bool(connection.scalar(select(requests.c.id).filter_by(id=request_id).where(*_pending(now))))
 
     def answer(self, connection: Connection, request: Request, answer: Answer, now: float) -> None:
-        """The answer waits as long as the request did."""
-        changes = {
-            "state": State.ANSWERED,
-            "answer": answer,
-            "expires_at": now + request.expires_at - request.made_at,
-        }
-        connection.execute(
-            requests.update().where(requests.c.id == request.id, *_pending(now)).values(changes)
-        )
+        """Store the owner's answer, which then stays usable for as long as the request was open."""
+        update = requests.update().where(requests.c.id == request.id, *_pending(now))
+        expires_at = now + request.expires_at - request.made_at
+        connection.execute(update.values(state=State.ANSWERED, answer=answer, expires_at=expires_at))
 
     def hold(self, connection: Connection, request_id: str, now: float | None) -> None:
         """Note that the call of a pending request waits as of `now`; with None, that it no longer does."""
         until = None if now is None else now + LEASE_SECONDS
-        connection.execute(
-            requests.update().where(requests.c.id == request_id, _IS_PENDING).values(held_until=until)
-        )
+        update = requests.update().where(requests.c.id == request_id, _IS_PENDING)
+        connection.execute(update.values(held_until=until))
 
     def close(self, connection: Connection, request_id: str, state: State = State.USED) -> None:
         connection.execute(requests.update().where(requests.c.id == request_id, _IS_OPEN).values(state=state))
 
     def overdue(self, connection: Connection, now: float) -> list[Request]:
-        """Those that are not closed yet, though their time has run out or their process has died."""
+        """The requests that are still open, though their time has run out or their process has died."""
         is_over = (requests.c.expires_at <= now) | (_IS_PENDING & (requests.c.held_until <= now))
         return list(map(self._request, connection.execute(select(requests).where(_IS_OPEN, is_over))))
 
     def see(self, connection: Connection, request_id: str, now: float) -> bool:
-        """Whether the owner is looking at it for the first time."""
+        """Mark a request as seen by the owner. Returns whether this is the first time."""
         unseen = requests.update().where(requests.c.id == request_id, requests.c.seen_at.is_(None))
         return connection.execute(unseen.values(seen_at=now)).rowcount > 0
 
     def _request(self, row: Row[Any]) -> Request:
         answer = Answer(row.answer) if row.answer else None
         details = RequestDetails.from_json(self._cipher.unseal(row.sealed, row.id))
-        return Request(
-            row.id,
-            row.agent,
-            row.question_digest,
-            State(row.state),
-            answer,
-            row.made_at,
-            row.expires_at,
-            row.held_until,
-            details,
-        )
+        times = (row.made_at, row.expires_at, row.held_until)
+        return Request(row.id, row.agent, row.question_digest, State(row.state), answer, *times, details)
 
 
 def _pending(now: float) -> tuple[ColumnElement[bool], ...]:

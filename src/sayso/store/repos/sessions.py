@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, or_, select
 from sayso.store.db.prepared import Among, Prepared, put
 from sayso.store.db.tables import releases, threats
 from sayso.store.db.tables import session_notes as notes
-from sayso.store.keys.cipher import Cipher
+from sayso.store.repos import Repository
 
 _OF_AGENT = select(notes).where(notes.c.agent == bindparam("agent"))
 _OF_KINDS = Among(_OF_AGENT, notes.c.kind)
@@ -18,6 +18,8 @@ _WITH_DIGESTS = Among(_OF_AGENT.where(notes.c.kind == bindparam("kind")), notes.
 
 
 class Kind(StrEnum):
+    """What a note on a session says."""
+
     SOURCE = "source"
     """A result came from here."""
     EXPOSED = "exposed"
@@ -41,20 +43,16 @@ class Kind(StrEnum):
 _LASTING = (Kind.OWN_LINK, Kind.COVERED, Kind.SAID, Kind.WRITTEN)
 _OF_STATE = _OF_AGENT.where(or_(*(notes.c.kind == kind for kind in (Kind.SOURCE, Kind.EXPOSED, Kind.PROMPT))))
 _IS_PROMPT, _IS_RECENT = notes.c.kind == Kind.PROMPT, notes.c.at > bindparam("since")
-_OF_CONVERSATION = Prepared(
-    _OF_STATE.where(
-        (notes.c.conversation == bindparam("conversation")) | ((notes.c.conversation == "") & ~_IS_PROMPT)
-    )
-)
+_IS_UNNAMED, _IS_NAMED = notes.c.conversation == "", notes.c.conversation == bindparam("conversation")
+_OF_CONVERSATION = Prepared(_OF_STATE.where(_IS_NAMED | (_IS_UNNAMED & ~_IS_PROMPT)))
 _RECENT = _OF_STATE.where(_IS_RECENT).with_only_columns(notes.c.conversation).correlate(None)
-_OF_RECENT = Prepared(
-    _OF_STATE.where(
-        (notes.c.conversation == "") | notes.c.conversation.in_(_RECENT), ~_IS_PROMPT | _IS_RECENT
-    )
-)
+_IN_RECENT = _IS_UNNAMED | notes.c.conversation.in_(_RECENT)
+_OF_RECENT = Prepared(_OF_STATE.where(_IN_RECENT, ~_IS_PROMPT | _IS_RECENT))
 
 
 class Note(NamedTuple):
+    """One fact about a session. `text` is empty where the digest is all that is kept."""
+
     kind: Kind
     digest: str
     conversation: str
@@ -62,9 +60,8 @@ class Note(NamedTuple):
     text: str
 
 
-class Sessions:
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+class Sessions(Repository):
+    """The notes on every agent's sessions."""
 
     def digest(self, *parts: str) -> str:
         return self._cipher.digest("session", *parts)[:32]
@@ -78,7 +75,7 @@ class Sessions:
         now: float,
         text: str = "",
     ) -> None:
-        """`session` is the agent and the conversation."""
+        """Store a note for each digest. `session` is the agent and the conversation."""
         sealed = self._cipher.seal(text, kind) if text else None
         row = {"agent": session[0], "conversation": session[1], "kind": kind, "sealed": sealed, "at": now}
         put(connection, notes, [{**row, "digest": digest} for digest in digests], update=["sealed", "at"])
@@ -89,9 +86,8 @@ class Sessions:
     def bearing_on(self, connection: Connection, agent: str, conversation: str, since: float) -> list[Note]:
         """The sources, exposures and prompts of a conversation; with none, of those that are recent."""
         query = _OF_CONVERSATION if conversation else _OF_RECENT
-        return list(
-            map(self._note, query.rows(connection, agent=agent, conversation=conversation, since=since))
-        )
+        rows = query.rows(connection, agent=agent, conversation=conversation, since=since)
+        return list(map(self._note, rows))
 
     def having(self, connection: Connection, agent: str, kind: Kind, digests: Collection[str]) -> set[str]:
         """Those of `digests` that any of the agent's sessions has a note for."""
@@ -108,16 +104,12 @@ class Sessions:
         return list(connection.scalars(select(notes.c.agent).distinct().order_by(notes.c.agent)))
 
     def forget(self, connection: Connection, agent: str, kind: Kind, before: float) -> None:
-        connection.execute(
-            notes.delete().where(notes.c.agent == agent, notes.c.kind == kind, notes.c.at < before)
-        )
+        connection.execute(notes.delete().filter_by(agent=agent, kind=kind).where(notes.c.at < before))
 
     def reset(self, connection: Connection, agent: str, conversation: str | None) -> None:
         # What the agent wrote is still out there, and may be read back.
         delete = notes.delete().where(notes.c.agent == agent, notes.c.kind.not_in(_LASTING))
-        connection.execute(
-            delete if conversation is None else delete.where(notes.c.conversation == conversation)
-        )
+        connection.execute(delete if conversation is None else delete.filter_by(conversation=conversation))
 
 
 # Quarantined passages, and those that the owner has released.
@@ -130,6 +122,8 @@ _HOSTILE = Prepared(
 
 @dataclass(frozen=True)
 class StoredPassage:
+    """A suspected injection that was taken out of a result."""
+
     id: str
     agent: str
     conversation: str
@@ -143,9 +137,8 @@ class StoredPassage:
     text: str = field(repr=False)
 
 
-class Passages:
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+class Passages(Repository):
+    """The quarantined passages, and the digests of those that the owner has released."""
 
     def add(self, connection: Connection, found: list[StoredPassage]) -> None:
         rows = [
@@ -170,9 +163,7 @@ class Passages:
 
     def reset(self, connection: Connection, agent: str, conversation: str | None) -> None:
         delete = threats.delete().where(threats.c.agent == agent)
-        connection.execute(
-            delete if conversation is None else delete.where(threats.c.conversation == conversation)
-        )
+        connection.execute(delete if conversation is None else delete.filter_by(conversation=conversation))
 
     def _passage(self, row: Row[Any]) -> StoredPassage:
         signals, score, text = self._cipher.unseal(row.sealed, row.id)

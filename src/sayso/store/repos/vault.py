@@ -8,19 +8,12 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from sayso.errors import StoreError
 from sayso.mask.values import Setting, Value
+from sayso.store.db import tables
 from sayso.store.db.database import get_setting, set_setting
 from sayso.store.db.prepared import Among, Prepared, put
-from sayso.store.db.tables import (
-    found_values,
-    not_private,
-    origins,
-    reads,
-    saved_items,
-    sightings,
-    tails,
-    tokens,
-)
+from sayso.store.db.tables import found_values, not_private, origins, reads, saved_items, sightings, tokens
 from sayso.store.keys.cipher import Cipher
+from sayso.store.repos import Repository
 from sayso.terms import Json, SavedItem
 from sayso.tokens import found_token, id_from
 
@@ -33,21 +26,16 @@ _SIGHTED = Among(
     select(found_values).join(sightings, sightings.c.digest == found_values.c.digest), sightings.c.place
 )
 _TOKENS = Among(select(tokens), tokens.c.token)
-_BEHIND = Among(
-    select(tokens.c.token, tokens.c.agent, found_values).join(
-        found_values, found_values.c.digest == tokens.c.digest
-    ),
-    tokens.c.token,
-)
+_HOLDERS = select(tokens.c.token, tokens.c.agent, found_values)
+_BEHIND = Among(_HOLDERS.join(found_values, found_values.c.digest == tokens.c.digest), tokens.c.token)
 _TOUCH = Prepared(tokens.update().where(tokens.c.token == bindparam("used")).values(used_at=bindparam("now")))
 
 
-class Vault:
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+class Vault(Repository):
+    """The owner's saved items, and the values that were found and given tokens."""
 
     def version(self, connection: Connection) -> str | None:
-        """Changes whenever the owner changes the vault, so that other processes know to read it again."""
+        """A mark that changes whenever the owner changes the vault, so that other processes read it again."""
         return get_setting(connection, _VERSION)
 
     def items(self, connection: Connection) -> list[SavedItem]:
@@ -61,9 +49,8 @@ class Vault:
         return {row.key: row.saved_at for row in connection.execute(select(saved_items))}
 
     def save(self, connection: Connection, item: SavedItem, now: float) -> None:
-        sealed = self._cipher.seal(
-            [item.value, dict(item.meta), item.keywords, item.label], f"item {item.key} {item.type}"
-        )
+        content = [item.value, dict(item.meta), item.keywords, item.label]
+        sealed = self._cipher.seal(content, f"item {item.key} {item.type}")
         row = {"key": item.key, "type": item.type, "sealed": sealed, "saved_at": now}
         put(connection, saved_items, [row], update=["type", "sealed", "saved_at"])
         self.changed(connection)
@@ -73,9 +60,8 @@ class Vault:
         return connection.execute(saved_items.delete().where(saved_items.c.key == key)).rowcount > 0
 
     def not_private(self, connection: Connection) -> frozenset[str]:
-        return frozenset(
-            self._cipher.unseal(row.sealed, row.digest) for row in connection.execute(select(not_private))
-        )
+        rows = connection.execute(select(not_private))
+        return frozenset(self._cipher.unseal(row.sealed, row.digest) for row in rows)
 
     def set_private(self, connection: Connection, text: str, *, private: bool) -> None:
         digest = self._cipher.digest("not private", text)
@@ -85,10 +71,9 @@ class Vault:
         self.changed(connection)
 
     def token_for(self, agent: str, value: Value) -> str:
-        """The same token for the same agent and value, in every process, with no look-up."""
-        return found_token(
-            value.kind, id_from(bytes.fromhex(self._cipher.digest("token", agent, _parts(value))))
-        )
+        """Derive an agent's token for a value. It is the same in every process, with no look-up."""
+        digest = self._cipher.digest("token", agent, _parts(value))
+        return found_token(value.kind, id_from(bytes.fromhex(digest)))
 
     def keep(self, connection: Connection, agent: str, issued: Mapping[Value, str], now: float) -> None:
         """Store the values behind tokens that are about to be handed out."""
@@ -104,10 +89,8 @@ class Vault:
         """Have these values masked from now on, wherever they turn up."""
         self._remember(connection, {self._digest(value): value for value in values})
 
-    def _remember(self, connection: Connection, by_digest: Mapping[str, Value]) -> None:
-        rows = [
-            {"digest": d, "sealed": self._cipher.seal(_parts(value), d)} for d, value in by_digest.items()
-        ]
+    def _remember(self, connection: Connection, values: Mapping[str, Value]) -> None:
+        rows = [{"digest": d, "sealed": self._cipher.seal(_parts(value), d)} for d, value in values.items()]
         put(connection, found_values, rows)
 
     def touch(self, connection: Connection, used: Collection[str], now: float) -> None:
@@ -157,13 +140,13 @@ def _parts(value: Value) -> list[Json]:
 def keep_tails(
     connection: Connection, cipher: Cipher, agent: str, cut: Mapping[str, tuple[str, int]]
 ) -> None:
-    """`cut` gives each token's masked text and page size."""
+    """Store what was cut from results. `cut` gives each token's masked text and page size."""
     rows = [{"token": t, "agent": agent, "sealed": cipher.seal(tail, t)} for t, tail in cut.items()]
-    put(connection, tails, rows, update=["sealed"])
+    put(connection, tables.tails, rows, update=["sealed"])
 
 
 def get_tail(connection: Connection, cipher: Cipher, agent: str, token: str) -> tuple[str, int] | None:
-    sealed = connection.scalar(select(tails.c.sealed).filter_by(token=token, agent=agent))
+    sealed = connection.scalar(select(tables.tails.c.sealed).filter_by(token=token, agent=agent))
     return None if sealed is None else tuple(cipher.unseal(sealed, token))
 
 
@@ -181,9 +164,8 @@ class Origin(NamedTuple):
     host: str
 
 
-class Origins:
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+class Origins(Repository):
+    """Where each value was read, and which places each agent has read."""
 
     def place(self, server: str, resource: str | None) -> str:
         return self._short("place", server, resource)

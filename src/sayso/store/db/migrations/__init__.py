@@ -1,10 +1,11 @@
-"""The steps from each format version of the store to the next."""
+"""The steps from each format version of the store to the next, and shorthand for columns.
+
+Each migration spells out its own tables, so that later code cannot change them. Never change the shorthand.
+"""
 
 from typing import Any
 
 from sqlalchemy import Column, Double, LargeBinary, Text
-
-# Shorthand for migrations. They spell out their own tables, so that later code cannot change them.
 
 
 def keys(*names: str) -> list[Column[Any]]:
