@@ -4,7 +4,7 @@ from typing import Any
 
 
 class SaysoError(Exception):
-    """A fault that the command line shows as one message, with no traceback."""
+    """An error that the command line shows as one message, with no traceback."""
 
     exit_code = 1
 

@@ -41,11 +41,8 @@ def read_json(content: str | bytes | bytearray) -> Json:
         ValueError: It is not JSON.
         InputError: It is past a limit, or would not arrive as it was sent.
     """
-    text = (
-        content
-        if isinstance(content, str)
-        else content.decode(json.detect_encoding(content), "surrogatepass")
-    )
+    if not isinstance(text := content, str):
+        text = text.decode(json.detect_encoding(text), "surrogatepass")
     if has_too_many_parts(text):
         raise InputError(TOO_MANY_PARTS)
     try:
@@ -58,7 +55,7 @@ def read_json(content: str | bytes | bytearray) -> Json:
 
 
 def check_message(content: bytes | bytearray, *, whole_characters: bool) -> None:
-    """For a message that a library is about to read, and to refuse by itself if it is not JSON."""
+    """Hold a message to the limits before a library reads it. That library refuses what is not JSON."""
     with suppress(ValueError):
         data = read_json(content)
         if whole_characters and _SURROGATE.search(content):
@@ -66,7 +63,7 @@ def check_message(content: bytes | bytearray, *, whole_characters: bool) -> None
 
 
 async def read_body(chunks: AsyncIterable[bytes]) -> bytes:
-    """Raises InputError as soon as there is more than one message may hold."""
+    """Join a body's chunks. Raises InputError as soon as there is more than one message may hold."""
     body = bytearray()
     async for chunk in chunks:
         body += chunk
@@ -76,7 +73,7 @@ async def read_body(chunks: AsyncIterable[bytes]) -> bytes:
 
 
 def within_limit(values: Iterable[T], before: int = 0) -> list[T]:
-    """Takes private values, and stops the search for them once they and those `before` are too many."""
+    """List private values. Raises InputError as soon as they and those `before` are too many."""
     taken = list(islice(values, MAX_PRIVATE_VALUES - before + 1))
     if before + len(taken) > MAX_PRIVATE_VALUES:
         raise InputError(TOO_MANY_VALUES)
@@ -84,7 +81,7 @@ def within_limit(values: Iterable[T], before: int = 0) -> list[T]:
 
 
 def has_too_many_parts(text: str) -> bool:
-    """Counts without parsing: a comma, a colon or an opening bracket stands before each part."""
+    """Whether JSON is over `MAX_PARTS`, by counting the comma, colon or bracket before each part."""
     if len(text) <= MAX_PARTS or sum(map(text.count, ",:[{")) <= MAX_PARTS:
         return False
     pieces = text.replace("\\\\", "").replace('\\"', "").split('"', 2 * MAX_PARTS)
@@ -93,7 +90,7 @@ def has_too_many_parts(text: str) -> bool:
 
 
 def check_unicode(data: Json) -> None:
-    """For the SDK's HTTP transports, which lose a message that UTF-8 cannot carry."""
+    """Refuse data that UTF-8 cannot carry, since the SDK's HTTP transports would lose the message."""
     try:
         json.dumps(data, ensure_ascii=False).encode()
     except UnicodeEncodeError:
@@ -103,9 +100,7 @@ def check_unicode(data: Json) -> None:
 def _is_too_deep(data: Json) -> bool:
     level = [data]
     for _ in range(MAX_DEPTH + _ENVELOPE):
-        inner = (
-            node.values() if type(node) is dict else node for node in level if type(node) in (dict, list)
-        )
+        inner = (one.values() if type(one) is dict else one for one in level if type(one) in (dict, list))
         if not (level := [item for items in inner for item in items]):
             return False
     return True

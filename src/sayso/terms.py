@@ -16,6 +16,8 @@ NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 
 
 class DataType(NamedTuple):
+    """What the owner sees a data type called, and its sensitivity from 1 to 5."""
+
     label: str
     sensitivity: int
 
@@ -84,6 +86,8 @@ class Trust(StrEnum):
 
 
 class Purpose(StrEnum):
+    """What data is sent for."""
+
     LOOKUP = "lookup"
     SAFETY = "safety"
     RESERVATION = "reservation"

@@ -1,4 +1,4 @@
-"""The syntax of tokens."""
+"""The syntax of tokens: `<vg:KIND:ID>` for a found value, and `{{vault:key}}` for a saved item."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,48 @@ from collections.abc import Iterator
 from sayso.limits import within_limit
 
 ID_LENGTH = 12
-_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 ITEM_KEY = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}"
+FOUND_MARK, SAVED_MARK = "vg:", "vault:"
+_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+_KIND, _ID = "[A-Z_]{2,32}", f"[0-9A-Z]{{{ID_LENGTH}}}"
+
+
+def found_token(kind: str, token_id: str) -> str:
+    """A found value's token. Given patterns for its two parts, a pattern for such tokens."""
+    return f"<{FOUND_MARK}{kind}:{token_id}>"
+
+
+def saved_token(key: str) -> str:
+    return "{{" + SAVED_MARK + key + "}}"
+
+
+def saved_pattern(key: str) -> str:
+    """A pattern for the tokens that `saved_token` writes, given a pattern for their key."""
+    return r"\{\{" + SAVED_MARK + key + r"\}\}"
+
+
+def _as_typed(key: str) -> str:
+    return r"\{\{ {0,4}(?ai:vault) {0,4}: {0,4}" + key + r" {0,4}\}\}"
+
 
 TOKEN = re.compile(
-    rf"<vg:(?P<kind>[A-Z_]{{2,32}}):(?P<id>[0-9A-Z]{{{ID_LENGTH}}})>"
-    rf"|\{{\{{ {{0,4}}(?ai:vault) {{0,4}}: {{0,4}}(?P<item>{ITEM_KEY}) {{0,4}}\}}\}}"
+    found_token(f"(?P<kind>{_KIND})", f"(?P<id>{_ID})") + "|" + _as_typed(f"(?P<item>{ITEM_KEY})")
 )
+FOUND_TOKEN = re.compile(found_token(_KIND, _ID))
+# What the scanner skips: a token, even one whose key no item could have.
+SKIPPED_TOKEN = re.compile(FOUND_TOKEN.pattern + "|" + _as_typed(r"[\w.-]{1,64}"))
+# A found value's token that the end of a streamed chunk cuts short.
+UNFINISHED_TOKEN = re.compile(rf"<(?:v(?:g(?::[A-Z_]{{0,32}}(?::[0-9A-Z]{{0,{ID_LENGTH}}})?)?)?)?\Z")
+# How either token begins in lower-case text, for RE2.
+TOKEN_START = FOUND_MARK + r"[a-z_]+:[0-9a-z]|\{\s*vault\s*:"
+# A found value's token in capitals without its punctuation. The group has its kind and id.
+SQUEEZED_TOKEN = re.compile(rf"VG(?=([A-Z_]{{2}}[0-9A-Z_]{{{ID_LENGTH},{ID_LENGTH + 30}}}))")
+
+
+def unbounded_pattern(key: str) -> str:
+    """A pattern for both kinds of token, with parts of any length."""
+    return found_token("[A-Z_]+", "[0-9A-Z]+") + "|" + saved_pattern(key)
+
 
 # Matches every token and what is left of a damaged one. It has no anchors or look-arounds, so a
 # piece of text matches only where the whole did: masking each match leaves none between the tokens.
@@ -27,22 +62,14 @@ TOKEN_LIKE = re.compile(
     re.VERBOSE,
 )
 _PREFIX = re.compile(r"vg {0,4}[:%]")
-_BARE = re.compile(r"<[A-Z_]{2,32}:[0-9A-Z]{12}>")
+_BARE = re.compile(f"<{_KIND}:{_ID}>")
 
 
 def look_alikes(text: str) -> list[re.Match[str]]:
-    """The matches of `TOKEN_LIKE`, which is too slow to run over a long text that has none."""
+    """Find the matches of `TOKEN_LIKE`, after a quick test that spares most texts the slow pattern."""
     lower = text.lower()
     may_have = "vault" in lower or _PREFIX.search(lower) or _BARE.search(text)
     return within_limit(TOKEN_LIKE.finditer(text)) if may_have else []
-
-
-def found_token(kind: str, token_id: str) -> str:
-    return f"<vg:{kind}:{token_id}>"
-
-
-def saved_token(key: str) -> str:
-    return f"{{{{vault:{key}}}}}"
 
 
 def id_from(digest: bytes) -> str:

@@ -1,10 +1,23 @@
-"""Findings, and how overlapping ones are settled."""
+"""Findings, and how spans of a text are merged where they overlap and cut around tokens."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
+from typing import Protocol, TypeVar
 
 from sayso.terms import HARD_LINE_TYPES
+
+
+class _Range(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+R = TypeVar("R", bound=_Range)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +83,12 @@ def settle(findings: Iterable[Finding]) -> list[Finding]:
     unmasked: list[Finding] = []
     for finding in sorted(findings, key=_order):
         weak = finding.type in _UNMASKED and finding.item is None
-        _append(unmasked if weak else masked, finding)
+        (unmasked if weak else masked).append(finding)
+    masked = merge_overlaps(masked, _join)
     if not unmasked:
         return masked
     free, index = [], 0
-    for finding in unmasked:
+    for finding in merge_overlaps(unmasked, _join):
         while index < len(masked) and masked[index].end <= finding.start:
             index += 1
         if index == len(masked) or finding.end <= masked[index].start:
@@ -93,15 +107,37 @@ def _order(finding: Finding) -> tuple[int, int, bool, bool, int]:
     )
 
 
-def _append(settled: list[Finding], finding: Finding) -> None:
-    if not settled or settled[-1].end <= finding.start:
-        settled.append(finding)
-        return
-    last = settled[-1]
-    # One finding now stands for both. It takes a hard-line type from either, or that line could be crossed.
+def _join(last: Finding, finding: Finding) -> Finding:
+    # The joined finding takes a hard-line type from either one, or that line could be crossed.
     stricter = finding.type in HARD_LINE_TYPES and last.type not in HARD_LINE_TYPES
     label = finding if stricter and (last.item is None or finding.item is not None) else last
     if finding.end > last.end:
-        settled[-1] = replace(label, start=last.start, end=finding.end, value=None)
-    elif label is finding:
-        settled[-1] = replace(label, start=last.start, end=last.end, value=last.value)
+        return replace(label, start=last.start, end=finding.end, value=None)
+    return last if label is last else replace(label, start=last.start, end=last.end, value=last.value)
+
+
+def merge_overlaps(spans: Iterable[R], join: Callable[[R, R], R]) -> list[R]:
+    """Make spans that are sorted by their start disjoint. `join` makes one span of two that overlap."""
+    merged: list[R] = []
+    for span in spans:
+        if merged and span.start < merged[-1].end:
+            merged[-1] = join(merged[-1], span)
+        else:
+            merged.append(span)
+    return merged
+
+
+def around_tokens(
+    spans: Iterable[R], tokens: Sequence[tuple[int, int]], text: str, part: Callable[[R, str, int, int], R]
+) -> Iterator[R]:
+    """Cut the sorted `tokens` out of spans. `part` makes a span of each piece that has a letter or digit."""
+    for span in spans:
+        first = bisect_right(tokens, span.start, key=itemgetter(1))
+        inside = tokens[first : bisect_left(tokens, span.end, first, key=itemgetter(0))]
+        if not inside:
+            yield span
+            continue
+        edges = [span.start, *(edge for token in inside for edge in token), span.end]
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            if any(map(str.isalnum, text[start:end])):
+                yield part(span, text, start, end)

@@ -1,4 +1,4 @@
-"""Keys and their values: what a key means, how a value is quoted, and which record surrounds it."""
+"""Keys and their values: what a key means, and which record surrounds it."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from sayso.detect.findings import CustomType, kind_of
-from sayso.detect.text import fold, line_start, shadow_of, table, unescaped
+from sayso.detect.text import FieldValue, fold, line_start, shadow_of, table
 from sayso.terms import HARD_LINE_TYPES
 
 LONGEST_KEY = 120
@@ -18,6 +18,8 @@ _NOT_A_VALUE = frozenset({"has", "is", "use", "show", "hide", "require", "requir
 
 
 class Meaning(NamedTuple):
+    """What a key says about its value: the data type, the token's label, and the shape to expect."""
+
     type: str
     kind: str
     shape: str
@@ -73,11 +75,8 @@ class Keys:
         words = words_of(_ASIDE.sub("", key)) or words_of(key)
         if "[" in key and (inner := words_of(key))[-1:] != words[-1:] and not inner[-1].isdigit():
             words = inner  # user[password]
-        if (
-            key.startswith("0x")
-            or words[-3:] == ["public", "key", "token"]
-            or (len(words) > 1 and words[0] in _NOT_A_VALUE)
-        ):
+        is_switch = len(words) > 1 and words[0] in _NOT_A_VALUE
+        if is_switch or key.startswith("0x") or words[-3:] == ["public", "key", "token"]:
             return None
         for stem in _stems(words):
             for first in range(max(0, len(stem) - 4), len(stem)):
@@ -102,9 +101,6 @@ def _stems(words: list[str]) -> Iterator[list[str]]:
         words = words[:-1]
 
 
-# A value with the key that it was found under, and the ways that values are quoted.
-
-
 class Style(Enum):
     """How sure it is that a value is data, and where it ends."""
 
@@ -113,13 +109,9 @@ class Style(Enum):
     INLINE = auto()  # unquoted, in the middle of a line
 
 
-class FieldValue(NamedTuple):
-    start: int
-    end: int
-    text: str  # with escapes undone
-
-
 class KeyedValue(NamedTuple):
+    """A value with the key that it stands under."""
+
     key: str
     meaning: Meaning
     value: FieldValue
@@ -127,54 +119,7 @@ class KeyedValue(NamedTuple):
     record: Callable[[], Collection[str]]  # called only for an ambiguous key, as it can be costly
 
 
-_STRINGS = {
-    '"': re.compile(r'"((?:[^"\\\n]++|\\.)*+)"'),
-    "'": re.compile(r"'((?:[^'\\\n]++|\\.|'')*+)'"),
-    "`": re.compile(r"`([^`\n]*+)`"),
-}
-# SQL has no backslash escapes, so a string may end in one, and it may run over lines.
-_LONG_STRINGS = {'"': re.compile(r'"([^"]*+)"'), "'": re.compile(r"'((?:[^']++|'')*+)'")}
-_DATE_CALL = re.compile(r"(?:datetime\.)?date(?:time)?\((\d{4}, \d\d?, \d\d?)[,)]")
-_LONGEST_BLOCK = 8000
-
-
-def quoted(text: str, offset: int, *, multiline: bool = False) -> tuple[FieldValue, int] | None:
-    """The inside of the string that opens at `offset`, and the offset after its closing quote."""
-    quote = text[offset : offset + 1]
-    if quote not in _STRINGS:
-        return None
-    if text.startswith(quote * 3, offset):
-        end = text.find(quote * 3, offset + 3, offset + _LONGEST_BLOCK)
-        if end >= 0:
-            return trimmed(text, offset + 3, end), end + 3
-    match = _STRINGS[quote].match(text, offset)
-    if match is None and multiline and quote in _LONG_STRINGS:
-        match = _LONG_STRINGS[quote].match(text, offset, offset + _LONGEST_BLOCK)
-    if match is None:
-        return None
-    inside = match[1].replace("''", "'") if quote == "'" and "\\'" not in match[1] else match[1]
-    return FieldValue(*match.span(1), unescaped(inside).text if "\\" in inside else inside), match.end()
-
-
-def trimmed(text: str, start: int, end: int) -> FieldValue:
-    """`text[start:end]` without the white space around it."""
-    raw = text[start:end]
-    inside = raw.strip()
-    start += raw.find(inside)
-    return FieldValue(start, start + len(inside), inside)
-
-
-def no_record() -> Collection[str]:
-    return ()
-
-
-def date_call(text: str, offset: int) -> FieldValue | None:
-    """The numbers of a date as Python prints it: `datetime.date(1984, 3, 2)`."""
-    match = _DATE_CALL.match(text, offset)
-    return FieldValue(*match.span(1), match[1]) if match else None
-
-
-# What surrounds a key in a text: the other keys of its record, and whether the text is source code.
+# What surrounds a key in a text: the other keys of its record.
 
 _REACH = 600
 _TOKEN = re.compile(
@@ -184,19 +129,6 @@ _TOKEN = re.compile(
 _PARENT = re.compile(r"""(\w{1,40})["']?\s{0,4}(?:[:=]\s{0,40}(?:\[\s{0,40})?)?$""")
 _LINE_KEY = re.compile(r"([ \t]*+)([-*] +)?[*<\"']{0,2}(\w[\w .-]{0,40}?)[*\"']{0,2} ?[:=>]|\[+([\w. -]+)\]")
 _LABEL = re.compile(r"\b(\w{1,40}+)[:=>]")
-_CODE = re.compile(
-    r"^[ \t]*+(?:def |class \w++[(:{ ]|return\b|import [\w{*]"
-    r"|from [\w.]++ import |const |let |var |func |fn |elif "
-    r"|else:|try:|raise |if \(|if [^\n]{1,120}:$|for [^\n]{1,120}:$|async "
-    r"|public |private |interface |package \w++$)"
-    r"|\bself\.\w|\bthis\.\w|\);$|\) \{$|\):$|\) => |^[ \t]*+[\w.]++ = [\w.]++\(",
-    re.MULTILINE,
-)
-
-
-def is_code(text: str, offset: int) -> bool:
-    """Whether the lines around an offset are source code, where an unquoted word is a variable."""
-    return _CODE.search(text, max(0, offset - _REACH), offset + _REACH) is not None
 
 
 def record_at(text: str, offset: int) -> list[str]:

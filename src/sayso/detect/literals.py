@@ -38,7 +38,7 @@ class Literals:
         return chain([first], rest) if (first := next(rest, None)) else []
 
     def _window_by_window(self, text: str) -> Iterator[tuple[int, int, int]]:
-        """A long text may match at every character, and a list of that would not fit in memory."""
+        """Search a long text piece by piece, since a list of all its matches might not fit in memory."""
         for edge in range(0, len(text), _WINDOW):
             first = max(0, edge - self._longest)
             for index, start, end in self._all_in(text[first : edge + _WINDOW]):

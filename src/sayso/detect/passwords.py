@@ -67,10 +67,8 @@ def secret_offset(field: KeyedValue) -> int | None:
         found = _COOKIE.match(value) is not None or is_opaque(value, 16)
     elif shape == "pin":
         # A bare `pin` is as often a socket on a board.
-        found = (
-            value.isdecimal()
-            and (3 if field.key.lower().endswith(("v", "c", "code")) else 4) <= len(value) <= 8
-        )
+        shortest = 3 if field.key.lower().endswith(("v", "c", "code")) else 4
+        found = value.isdecimal() and shortest <= len(value) <= 8
     else:
         found = _fits(value, field)
     return offset if found else None
@@ -95,18 +93,15 @@ def _fits(value: str, field: KeyedValue) -> bool:
     setting = field.key.isupper() and bool(qualifier)  # STRIPE_KEY, as in an environment
     if " " in value and _is_prose(value, Style.LITERAL if field.key.isupper() else field.style):
         return False
-    if shape == "password":
-        return (
-            field.key.lower() != value.lower() or not value.istitle()
-        )  # "password": "Password" is a caption
+    if shape == "password":  # "password": "Password" is a caption
+        return field.key.lower() != value.lower() or not value.istitle()
     if shape == "short_password":
         wordy = all(map(is_ordinary, words_of(value[:80]))) and not is_opaque(value, 6)
         sure = setting or field.key.lower() in ("pwd", "pw") or not wordy
         return len(value) >= 4 and (sure or any(key.lower().startswith("user") for key in field.record()))
     if shape == "secret":
-        return len(value) >= (6 if value.isdigit() else 4) and (
-            value.lower() != field.key.lower() or value.islower()
-        )
+        is_caption = value.lower() == field.key.lower() and not value.islower()
+        return len(value) >= (6 if value.isdigit() else 4) and not is_caption
     if shape in ("opaque", "key") and re.search(r"[\[\\(]", value[:200]):  # a regular expression, or code
         return False
     if shape == "opaque":
@@ -114,16 +109,13 @@ def _fits(value: str, field: KeyedValue) -> bool:
             return is_opaque(value, 20) and not (field.key.lower().endswith("id") and "-" in value)
         return is_opaque(value, 6 if qualifier else 8) or _is_made_up(value, field.key)
     if qualifier:
-        return (
-            is_opaque(value, 12)
-            and (setting or _is_random(value) or len(value) >= 32)
-            and "/" not in value[:1]
-        )
+        telling = setting or _is_random(value) or len(value) >= 32
+        return is_opaque(value, 12) and telling and "/" not in value[:1]
     return is_opaque(value, 20) and _is_random(value) and not _HASH.fullmatch(value)
 
 
 def _is_made_up(value: str, key: str) -> bool:
-    """A token that somebody typed. A lexer's tokens are short or ordinary words."""
+    """Whether a value is a secret that somebody typed, unlike a lexer's short or ordinary tokens."""
     if not (len(value) >= 8 and value.islower() and value.replace("-", "").isalpha()):
         return False
     if key.isupper():
@@ -137,11 +129,10 @@ def _is_random(value: str) -> bool:
 
 
 def _is_prose(value: str, style: Style) -> bool:
-    """A description or caption. A quoted passphrase may be a sentence, but hardly one about passwords."""
+    """Whether a value is a description or caption. A passphrase is hardly a sentence about passwords."""
     sample = value[:200]
-    if style is Style.LITERAL and not re.search(
-        r"(?i)\b(?:password|secret|token|key|passphrase)s?\b|:$", sample
-    ):
+    about_secrets = r"(?i)\b(?:password|secret|token|key|passphrase)s?\b|:$"
+    if style is Style.LITERAL and not re.search(about_secrets, sample):
         return False
     if re.search(r"[A-Za-z]\d|\d[A-Za-z]|[#@!$]|\d$", sample) and sample.count(" ") < 5:
         return False

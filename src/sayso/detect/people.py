@@ -13,27 +13,10 @@ _ORGANISATION = re.compile(
     r"|contributors|developers|authors|community|software|systems|technologies|bot)\b"
 )
 _TITLES = frozenset({"mr", "mrs", "ms", "miss", "dr", "prof", "sir"})
-PARTICLES = frozenset(
-    {
-        "al",
-        "bin",
-        "da",
-        "de",
-        "del",
-        "della",
-        "den",
-        "der",
-        "di",
-        "dos",
-        "du",
-        "el",
-        "la",
-        "le",
-        "van",
-        "von",
-        "y",
-    }
-)
+PARTICLES = frozenset({
+    "al", "bin", "da", "de", "del", "della", "den", "der", "di", "dos", "du", "el", "la", "le", "van", "von",
+    "y",
+})  # fmt: skip
 _PERSONAL_TYPES = ("contact.", "identity.", "health.", "financial.", "location.")
 _WEAK_SHAPES = ("bare_name", "name_part", "role", "medical", "loose_phone")
 _OWN_DETAILS = frozenset({"", "home", "work", "personal", "primary", "mobile", "cell", "contact", "billing"})
@@ -41,7 +24,7 @@ _PERSONAL_KEYS = frozenset({"age", "gender", "sex", "salary", "nationality", "oc
 
 
 def could_be_name(value: str) -> bool:
-    """Written like a name, in any script or case."""
+    """Whether a value is written like a name, in any script or case."""
     return bool(_NAME.fullmatch(value)) and value.count(" ") <= 7 and not _NOT_A_NAME.search(value)
 
 
@@ -51,9 +34,7 @@ def without_number(value: str) -> str:
 
 
 def _is_capitalised(value: str) -> bool:
-    return all(
-        not word[0].islower() or word in PARTICLES or word[1:2] in ("'", "’") for word in value.split()
-    )
+    return all(word in PARTICLES or word[1:2] in ("'", "’") for word in value.split() if word[0].islower())
 
 
 def is_known_name(word: str) -> bool:
@@ -61,7 +42,7 @@ def is_known_name(word: str) -> bool:
 
 
 def is_clearly_name(value: str) -> bool:
-    """A known given name and a capitalised surname, in either order: enough with no other evidence."""
+    """Whether a value is a known given name and a capitalised surname, which needs no other evidence."""
     if not could_be_name(value) or not _is_capitalised(value):
         return False
     words = fold(value).split()
@@ -74,22 +55,20 @@ def is_clearly_name(value: str) -> bool:
         return False  # Travis CI
     if "," in value:
         words.reverse()
+    last = words[-1]
     if words[0] in given:
-        return (
-            words[-1] in surnames or words[-1] in given or len(words[-1]) == 1 or not is_ordinary(words[-1])
-        )
-    return not any(map(is_ordinary, words)) and (words[-1] in surnames or words[0] in surnames)
+        return last in surnames or last in given or len(last) == 1 or not is_ordinary(last)
+    return not any(map(is_ordinary, words)) and (last in surnames or words[0] in surnames)
 
 
 def is_likely_name(value: str) -> bool:
-    """Capitalised words that are not all ordinary ones: enough under a key such as `author`."""
+    """Whether a value is capitalised words, not all ordinary: enough under a key such as `author`."""
     if not could_be_name(value) or not _is_capitalised(value) or _ORGANISATION.search(fold(value)):
         return False
     words = fold(value).split()
     if len(words) == 1:
-        return words[0] in word_list("given_names") or not (
-            value.isupper() or value.istitle() or value.isascii()
-        )
+        in_script_without_case = not (value.isupper() or value.istitle() or value.isascii())
+        return words[0] in word_list("given_names") or in_script_without_case
     return is_clearly_name(value) or (
         len(words) <= 5 and not any(is_ordinary(word) for word in words if word[1:])
     )

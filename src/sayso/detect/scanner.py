@@ -3,54 +3,126 @@
 import ipaddress
 import json
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from sayso.detect.findings import CustomType, Finding, settle
+from sayso.detect.findings import CustomType, Finding, around_tokens, settle
 from sayso.detect.formats import find_patterns
 from sayso.detect.formats.secrets import url_passwords
-from sayso.detect.keys import FieldValue, KeyedValue, Keys, Style, trimmed
+from sayso.detect.keys import KeyedValue, Keys, Style
 from sayso.detect.regex import TextPattern
 from sayso.detect.saved import Places, Saved
 from sayso.detect.structure import Structure
-from sayso.detect.text import TextView, line_start, matches_at, narrow_view, plain_view
+from sayso.detect.text import FieldValue, TextView, line_start, matches_at, narrow_view, plain_view, trimmed
 from sayso.detect.values import judge
 from sayso.limits import has_too_many_parts, within_limit
 from sayso.terms import SavedItem
+from sayso.tokens import FOUND_MARK, SKIPPED_TOKEN
 
-# Cuts findings around what must survive masking: Sayso's own tokens, and the syntax of a JSON text.
 
-TOKEN = re.compile(r"<vg:[A-Z_]{2,32}:[0-9A-Z]{12}>|\{\{ {0,4}(?i:vault) {0,4}: {0,4}[\w.-]{1,64} {0,4}\}\}")
+@lru_cache(maxsize=8)
+def _readers(custom: tuple[CustomType, ...]) -> tuple[Keys, Structure]:
+    """The key table and its reader, cached since a new scanner is made whenever the vault changes."""
+    keys = Keys(custom)
+    return keys, Structure(keys)
+
+
+def _in_source(finding: Finding, view: TextView) -> Finding:
+    start, end = view.source_span(finding.start, finding.end)
+    value = finding.value or view.text[finding.start : finding.end]
+    return replace(finding, start=start, end=end, value=value)
+
+
+def _part(finding: Finding, text: str, start: int, end: int) -> Finding:
+    start, end, _ = trimmed(text, start, end)
+    return replace(finding, start=start, end=end, value=None)
+
+
+class Scanner:
+    """Finds private values. It keeps no state between calls, so threads may share one."""
+
+    def __init__(
+        self, saved: Sequence[SavedItem] = (), custom: Sequence[CustomType] = (), *, is_limited: bool = False
+    ) -> None:
+        """With `is_limited`, a text with more values than a message may have raises InputError."""
+        self.gather: Callable[[Iterable[Any]], list[Any]] = within_limit if is_limited else list
+        keyed = tuple(replace(own, keys=tuple(own.keys)) for own in custom if own.keys)
+        self._keys, self._structure = _readers(keyed)
+        self._saved = Saved(saved) if saved else None
+        self._places = Places(saved)
+        self._custom = [(own, TextPattern(own.pattern)) for own in custom if own.pattern]
+
+    def scan(self, text: str, key: str | None = None, record: Collection[str] = ()) -> list[Finding]:
+        """The private values in `text`, sorted and without overlaps.
+
+        `key` is the JSON key or column that the text is the value of. `record` holds that key's siblings
+        and its parent, which decide what an ambiguous key such as `name` means.
+        """
+        if view := narrow_view(text):
+            return [_in_source(finding, view) for finding in self.scan(view.text, key, record)]
+        may_have_tokens = FOUND_MARK in text or "{{" in text
+        tokens = [token.span() for token in matches_at(SKIPPED_TOKEN, text, "<{")] if may_have_tokens else []
+        if tokens:
+            text = SKIPPED_TOKEN.sub(lambda token: "\0" * len(token[0]), text)
+        found = self._find_in_plain_view(text)
+        if "@" in text:
+            found += self.gather(url_passwords(text))
+        if len(text) > 4:
+            found += self.gather(self._structure.find(text))
+        if found:
+            found = within_json_strings([one for one in found if not is_example(one, text)], text)
+        if key is not None and (meaning := self._keys.meaning(key)):
+            # Spaces at either end may be part of a password.
+            exact = meaning.shape == "password" and text.strip("\r\n") == text
+            value = FieldValue(0, len(text), text) if exact else trimmed(text, 0, len(text))
+            field = KeyedValue(key, meaning, value, Style.LITERAL, lambda: record)
+            if finding := judge(field, self._keys, text):
+                found.append(finding)
+        if len(found) > 1:
+            found = settle(found)
+        return list(around_tokens(found, tokens, text, _part)) if tokens else found
+
+    def without_limit(self) -> "Scanner":
+        scanner = copy(self)
+        scanner.gather = list
+        return scanner
+
+    def place_near(self, lat: float, lon: float) -> str | None:
+        """The key of the nearest saved place within 350 m, if there is one."""
+        return self._places.near(lat, lon)
+
+    def _find_in_plain_view(self, text: str) -> list[Finding]:
+        view = plain_view(text)
+        if view is None:
+            return self.gather(self._find_by_form(text))
+        found = []
+        for finding in self.gather(self._find_by_form(view.text)):
+            start, end = view.source_span(finding.start, finding.end)
+            written, value = text[start:end], view.text[finding.start : finding.end]
+            escaped = written != value and any(mark in written for mark in "\\%&")
+            found.append(replace(finding, start=start, end=end, value=value if escaped else None))
+        return found
+
+    def _find_by_form(self, text: str) -> Iterator[Finding]:
+        if self._saved:
+            yield from self._saved.find(text)
+            yield from self._places.find(text)
+        for own, pattern in self._custom:
+            for start, end in pattern.spans(text):
+                yield Finding(own.name, start, end, own.kind, "pattern")
+        yield from find_patterns(text)
+
+
 _UP_TO_QUOTE = re.compile(r'(?:[^"\\]++|\\.)++')
 
 
-def around_tokens(finding: Finding, tokens: list[tuple[int, int]], text: str) -> Iterator[Finding]:
-    """The parts of a finding that are not already tokens."""
-    index = bisect_right(tokens, finding.start, key=lambda token: token[1])
-    if index == len(tokens) or tokens[index][0] >= finding.end:
-        yield finding
-        return
-    start = finding.start
-    while start < finding.end:
-        token_start, token_end = tokens[index] if index < len(tokens) else (finding.end, finding.end)
-        rest = trimmed(text, start, max(start, min(token_start, finding.end)))
-        if any(map(str.isalnum, rest.text)):
-            yield replace(finding, start=rest.start, end=rest.end, value=None)
-        start, index = token_end, index + 1
-
-
 def within_json_strings(findings: list[Finding], text: str) -> list[Finding]:
-    """In a JSON text no finding may run past the end of its string."""
-    crossing = {
-        finding
-        for finding in findings
-        if '"' in text[finding.start : finding.end]
-        and not _UP_TO_QUOTE.fullmatch(text, finding.start, finding.end)
-    }
+    """Cut the findings in a JSON text so that none runs past the end of its string."""
+    quoting = (one for one in findings if '"' in text[one.start : one.end])
+    crossing = {one for one in quoting if not _UP_TO_QUOTE.fullmatch(text, one.start, one.end)}
     if not crossing or not _is_json(text):
         return findings
     kept = [finding for finding in findings if finding not in crossing]
@@ -119,7 +191,7 @@ def is_example(finding: Finding, text: str) -> bool:
 
 
 def _is_local(written: str) -> bool:
-    """Millions of networks use the same private addresses."""
+    """Whether an IP address is a private one, which millions of networks use."""
     try:
         address = ipaddress.ip_address(written)
     except ValueError:
@@ -128,7 +200,7 @@ def _is_local(written: str) -> bool:
 
 
 def _is_in_manual(text: str, offset: int) -> bool:
-    """In a doctest, a documentation comment or a fenced block of source code."""
+    """Whether an offset is in a doctest, a documentation comment or a fenced block of source code."""
     start = line_start(text, offset, _REACH)
     if _DOCTEST.match(text, start):
         return True
@@ -137,104 +209,3 @@ def _is_in_manual(text: str, offset: int) -> bool:
         return True
     fence = text.rfind("```", floor, offset)
     return fence >= 0 and _SOURCE_FENCE.match(text, fence) is not None
-
-
-# Runs every detector over a text and settles their findings.
-
-
-@lru_cache(maxsize=8)
-def _readers(custom: tuple[CustomType, ...]) -> tuple[Keys, Structure]:
-    """Shared between scanners, as a new one is made whenever the vault changes."""
-    keys = Keys(custom)
-    return keys, Structure(keys)
-
-
-def _in_source(finding: Finding, view: TextView) -> Finding:
-    start, end = view.source_span(finding.start, finding.end)
-    return replace(
-        finding, start=start, end=end, value=finding.value or view.text[finding.start : finding.end]
-    )
-
-
-class Scanner:
-    """Finds private values. It keeps no state between calls, so threads may share one."""
-
-    def __init__(
-        self, saved: Sequence[SavedItem] = (), custom: Sequence[CustomType] = (), *, is_limited: bool = False
-    ) -> None:
-        """If it `is_limited`, a text with more values than a message may have raises InputError."""
-        self.gather: Callable[[Iterable[Any]], list[Any]] = within_limit if is_limited else list
-        self._keys, self._structure = _readers(
-            tuple(replace(own, keys=tuple(own.keys)) for own in custom if own.keys)
-        )
-        self._saved = Saved(saved) if saved else None
-        self._places = Places(saved)
-        self._custom = [(own, TextPattern(own.pattern)) for own in custom if own.pattern]
-
-    def scan(self, text: str, key: str | None = None, record: Collection[str] = ()) -> list[Finding]:
-        """The private values in `text`, sorted and without overlaps.
-
-        `key` is the JSON key or column that the text is the value of. `record` holds that key's siblings
-        and its parent, which decide what an ambiguous key such as `name` means.
-        """
-        if view := narrow_view(text):
-            return [_in_source(finding, view) for finding in self.scan(view.text, key, record)]
-        tokens = (
-            [token.span() for token in matches_at(TOKEN, text, "<{")]
-            if "<vg:" in text or "{{" in text
-            else []
-        )
-        if tokens:
-            text = TOKEN.sub(lambda token: "\0" * len(token[0]), text)
-        found = self._find_in_plain_view(text)
-        if "@" in text:
-            found += self.gather(url_passwords(text))
-        if len(text) > 4:
-            found += self.gather(self._structure.find(text))
-        if found:
-            found = within_json_strings([one for one in found if not is_example(one, text)], text)
-        if key is not None and (meaning := self._keys.meaning(key)):
-            # Spaces at either end may be part of a password.
-            exact = meaning.shape == "password" and text.strip("\r\n") == text
-            value = FieldValue(0, len(text), text) if exact else trimmed(text, 0, len(text))
-            if finding := judge(
-                KeyedValue(key, meaning, value, Style.LITERAL, lambda: record), self._keys, text
-            ):
-                found.append(finding)
-        if len(found) > 1:
-            found = settle(found)
-        return (
-            [piece for finding in found for piece in around_tokens(finding, tokens, text)]
-            if tokens
-            else found
-        )
-
-    def without_limit(self) -> "Scanner":
-        scanner = copy(self)
-        scanner.gather = list
-        return scanner
-
-    def place_near(self, lat: float, lon: float) -> str | None:
-        """The key of the nearest saved place within 350 m, if there is one."""
-        return self._places.near(lat, lon)
-
-    def _find_in_plain_view(self, text: str) -> list[Finding]:
-        view = plain_view(text)
-        if view is None:
-            return self.gather(self._find_by_form(text))
-        found = []
-        for finding in self.gather(self._find_by_form(view.text)):
-            start, end = view.source_span(finding.start, finding.end)
-            written, value = text[start:end], view.text[finding.start : finding.end]
-            escaped = written != value and any(mark in written for mark in "\\%&")
-            found.append(replace(finding, start=start, end=end, value=value if escaped else None))
-        return found
-
-    def _find_by_form(self, text: str) -> Iterator[Finding]:
-        if self._saved:
-            yield from self._saved.find(text)
-            yield from self._places.find(text)
-        for own, pattern in self._custom:
-            for start, end in pattern.spans(text):
-                yield Finding(own.name, start, end, own.kind, "pattern")
-        yield from find_patterns(text)

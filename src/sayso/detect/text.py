@@ -1,4 +1,4 @@
-"""Helpers for reading text: its unescaped and folded views, the words around a match, and word lists."""
+"""Helpers for reading text: unescaped and folded views, a match's context, quoted values and word lists."""
 
 import html
 import re
@@ -8,7 +8,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 _INVISIBLE = "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
 _INVISIBLE += "\U000e0000-\U000e007f"
@@ -40,18 +41,14 @@ _FOLD_ASCII = {code: chr(code).lower() if chr(code).isalnum() else " " for code 
 class TextView:
     """A text with some of its pieces rewritten, and the way back to the source's offsets."""
 
-    def __init__(self, source: str, pieces: Iterable[re.Match[str]], rewrite: Callable[[str], str]) -> None:
-        self._starts: list[int] = []
-        self._edits: list[tuple[int, int, int]] = []  # end in the view, start and end in the source
+    def __init__(self, source: str, pieces: Iterable[tuple[int, int]], rewrite: Callable[[str], str]) -> None:
+        self.edits: list[tuple[int, int, int, int]] = []  # start and end in the view, then in the source
         parts: list[str] = []
         done = length = 0
-        for match in pieces:
-            start, end = match.span()
-            new = rewrite(match[0])
-            length += start - done
-            self._starts.append(length)
-            length += len(new)
-            self._edits.append((length, start, end))
+        for start, end in pieces:
+            new = rewrite(source[start:end])
+            length += start - done + len(new)
+            self.edits.append((length - len(new), length, start, end))
             parts += (source[done:start], new)
             done = end
         self.text = "".join(parts) + source[done:]
@@ -61,10 +58,10 @@ class TextView:
         return self._source(start)[0], self._source(end - 1)[1]
 
     def _source(self, offset: int) -> tuple[int, int]:
-        index = bisect_right(self._starts, offset) - 1
+        index = bisect_right(self.edits, offset, key=itemgetter(0)) - 1
         if index < 0:
             return offset, offset + 1
-        view_end, start, end = self._edits[index]
+        _, view_end, start, end = self.edits[index]
         if offset < view_end:
             return start, end
         return end + offset - view_end, end + offset - view_end + 1
@@ -94,25 +91,22 @@ def _undo_or_drop(piece: str) -> str:
 
 def unescaped(literal: str) -> TextView:
     """The inside of a string literal, with one level of backslash escapes undone."""
-    return TextView(literal, _ONE_LEVEL.finditer(literal), _undo)
+    return TextView(literal, map(re.Match.span, _ONE_LEVEL.finditer(literal)), _undo)
 
 
 def plain_view(text: str) -> TextView | None:
     """The text as a person would read it: no escapes, no invisible characters. None if it has neither."""
     if not text.isascii() and any(_INVISIBLE_RUN.search(s) for s in _slices(text) if not s.isascii()):
-        return TextView(text, _WITH_INVISIBLE.finditer(text), _undo_or_drop)
+        return TextView(text, map(re.Match.span, _WITH_INVISIBLE.finditer(text)), _undo_or_drop)
     if "\\" in text or "%" in text or "&" in text:
-        return TextView(text, matches_at(_EVERY_LEVEL, text, "\\%&"), _undo_or_drop)
+        return TextView(text, map(re.Match.span, matches_at(_EVERY_LEVEL, text, "\\%&")), _undo_or_drop)
     return None
 
 
 def narrow_view(text: str) -> TextView | None:
-    """UTF-16 that a server read as UTF-8, without its NULs and its spoilt BOM. A model reads past them."""
-    return (
-        TextView(text, _WIDENING.finditer(text), lambda _: "")
-        if "\0" in text and _WIDE.search(text)
-        else None
-    )
+    """The view of UTF-16 that a server read as UTF-8, without the NULs and BOM that a model reads past."""
+    is_wide = "\0" in text and _WIDE.search(text)
+    return TextView(text, map(re.Match.span, _WIDENING.finditer(text)), lambda _: "") if is_wide else None
 
 
 def plain(text: str) -> str:
@@ -175,7 +169,7 @@ def _beyond_ascii(text: str, rewrite: Callable[[str], str]) -> str:
 
 
 def _slices(text: str) -> list[str]:
-    """A slice knows whether it is ASCII, which a pattern takes ten times as long to find out."""
+    """Cut a text into short slices, since `isascii` on each is ten times quicker than a pattern."""
     return [text[at : at + _SLICE] for at in range(0, len(text), _SLICE)]
 
 
@@ -206,15 +200,8 @@ def line_end(text: str, offset: int, reach: int) -> int:
 
 _SMALL_NUMBER = re.compile(r"[-+]?(?:\d{1,5}|\d{1,3}[.,]\d{1,2})")
 _INFLECTIONS = (
-    ("s", ""),
-    ("es", ""),
-    ("ies", "y"),
-    ("ed", ""),
-    ("ed", "e"),
-    ("ing", ""),
-    ("ing", "e"),
-    ("ly", ""),
-)
+    ("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"), ("ly", ""),
+)  # fmt: skip
 
 
 def _read(name: str) -> str:
@@ -239,12 +226,8 @@ def is_ordinary(word: str) -> bool:
     words = word_list("everyday")
     if word in words:
         return True
-    for ending, stem_ending in _INFLECTIONS:
-        if (
-            word.endswith(ending)
-            and len(word) > len(ending) + 2
-            and word[: -len(ending)] + stem_ending in words
-        ):
+    for ending, stem_end in _INFLECTIONS:
+        if word.endswith(ending) and len(word) > len(ending) + 2 and word[: -len(ending)] + stem_end in words:
             return True
     return False
 
@@ -271,19 +254,91 @@ _OTHER_NUMBER = re.compile(
 
 
 def before(shadow: str, start: int, reach: int = _REACH) -> str:
+    """The text just before `start`, in lower case."""
     return shadow[max(0, start - reach) : start].lower()
 
 
 def is_other_number(shadow: str, start: int) -> bool:
+    """Whether a word such as `order` or `id` labels the number at `start`."""
     lead = shadow[max(0, start - 30) : start]
     return _OTHER_NUMBER.search(lead.replace("Id", "_id").lower()) is not None
 
 
 def stands_alone(shadow: str, start: int, end: int) -> bool:
-    """False for a part of something longer: an id, a decimal, a version or a path."""
+    """Whether a span is whole, and no part of an id, a decimal, a version or a path."""
     left, right = shadow[max(0, start - 2) : start].rjust(2), shadow[end : end + 2].ljust(2)
     if left[1].isalnum() or right[0].isalnum() or "_" in (left[1], right[0]):
         return False
     if (left[1] == "-" and left[0].isalnum()) or (left[1] == "." and left[0].isdigit()):
         return False
     return not (right[0] in "-." and right[1].isdigit())
+
+
+# Values as a text quotes them, and whether that text is source code.
+
+
+class FieldValue(NamedTuple):
+    """A value at `start:end` of a text."""
+
+    start: int
+    end: int
+    text: str  # with escapes undone
+
+
+_STRINGS = {
+    '"': re.compile(r'"((?:[^"\\\n]++|\\.)*+)"'),
+    "'": re.compile(r"'((?:[^'\\\n]++|\\.|'')*+)'"),
+    "`": re.compile(r"`([^`\n]*+)`"),
+}
+# SQL has no backslash escapes, so a string may end in one, and it may run over lines.
+_LONG_STRINGS = {'"': re.compile(r'"([^"]*+)"'), "'": re.compile(r"'((?:[^']++|'')*+)'")}
+_DATE_CALL = re.compile(r"(?:datetime\.)?date(?:time)?\((\d{4}, \d\d?, \d\d?)[,)]")
+_LONGEST_BLOCK = 8000
+
+
+def quoted(text: str, offset: int, *, multiline: bool = False) -> tuple[FieldValue, int] | None:
+    """The inside of the string that opens at `offset`, and the offset after its closing quote."""
+    quote = text[offset : offset + 1]
+    if quote not in _STRINGS:
+        return None
+    if text.startswith(quote * 3, offset):
+        end = text.find(quote * 3, offset + 3, offset + _LONGEST_BLOCK)
+        if end >= 0:
+            return trimmed(text, offset + 3, end), end + 3
+    match = _STRINGS[quote].match(text, offset)
+    if match is None and multiline and quote in _LONG_STRINGS:
+        match = _LONG_STRINGS[quote].match(text, offset, offset + _LONGEST_BLOCK)
+    if match is None:
+        return None
+    inside = match[1].replace("''", "'") if quote == "'" and "\\'" not in match[1] else match[1]
+    return FieldValue(*match.span(1), unescaped(inside).text if "\\" in inside else inside), match.end()
+
+
+def trimmed(text: str, start: int, end: int) -> FieldValue:
+    """`text[start:end]` without the white space around it."""
+    raw = text[start:end]
+    inside = raw.strip()
+    start += raw.find(inside)
+    return FieldValue(start, start + len(inside), inside)
+
+
+def date_call(text: str, offset: int) -> FieldValue | None:
+    """The numbers of a date as Python prints it: `datetime.date(1984, 3, 2)`."""
+    match = _DATE_CALL.match(text, offset)
+    return FieldValue(*match.span(1), match[1]) if match else None
+
+
+_CODE_REACH = 600
+_SOURCE_CODE = re.compile(
+    r"^[ \t]*+(?:def |class \w++[(:{ ]|return\b|import [\w{*]"
+    r"|from [\w.]++ import |const |let |var |func |fn |elif "
+    r"|else:|try:|raise |if \(|if [^\n]{1,120}:$|for [^\n]{1,120}:$|async "
+    r"|public |private |interface |package \w++$)"
+    r"|\bself\.\w|\bthis\.\w|\);$|\) \{$|\):$|\) => |^[ \t]*+[\w.]++ = [\w.]++\(",
+    re.MULTILINE,
+)
+
+
+def is_code(text: str, offset: int) -> bool:
+    """Whether the lines around an offset are source code, where an unquoted word is a variable."""
+    return _SOURCE_CODE.search(text, max(0, offset - _CODE_REACH), offset + _CODE_REACH) is not None

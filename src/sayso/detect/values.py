@@ -4,57 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from sayso.detect import people
 from sayso.detect.findings import Finding
 from sayso.detect.keys import KeyedValue, Keys, Style, key_words, singular, words_of
 from sayso.detect.literals import Literals
 from sayso.detect.passwords import is_placeholder, secret_offset
-from sayso.detect.people import (
-    could_be_name,
-    is_clearly_name,
-    is_known_name,
-    is_likely_name,
-    is_named_person,
-    is_personal_record,
-    without_number,
-)
 from sayso.detect.text import fold, is_ordinary, shadow_of, table
-
-# The health lexicon.
-
-# Chapter F of ICD-10 holds the mental and behavioural disorders.
-_MENTAL_CODE = re.compile(r"\bF\d\d(?:\.\d{1,2})?\b")
-
-
-@cache
-def _terms(*groups: str) -> Literals:
-    return Literals([fold(term) for group in groups for term in table("health")[group].split()])
-
-
-def _whole_words(terms: Literals, folded: str) -> Iterator[tuple[int, int]]:
-    for _, start, end in terms.find(folded):
-        if not folded[start - 1 : start].strip() and not folded[end : end + 1].strip():
-            yield start, end
-
-
-def is_mental(value: str) -> bool:
-    return any(_whole_words(_terms("mental", "mental_under_key"), fold(value))) or bool(
-        _MENTAL_CODE.search(value)
-    )
-
-
-def is_medical(value: str) -> bool:
-    return any(_whole_words(_terms("mental", "other"), fold(value)))
-
-
-def find_health(shadow: str) -> Iterator[Finding]:
-    """Health words in prose. They suggest a topic; they are not a fact about anyone."""
-    for start, end in _whole_words(_terms("mental", "other"), fold(shadow)):
-        attribute = shadow[start - 1 : start] == "." and shadow[start - 2 : start - 1].isalpha()
-        if not attribute and "_" not in shadow[max(0, start - 1) : end + 1]:
-            yield Finding("inferred.health", start, end, "HEALTH", "lexicon")
-
-
-# Turns a field into a finding, if its value has the shape that its key promises.
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
 DATE = (
@@ -116,9 +71,8 @@ def judge(field: KeyedValue, keys: Keys, source: str) -> Finding | None:
     if last < len(value.text) and source.startswith(value.text[:last], value.start):
         end = value.start + last
     elif last < len(value.text):
-        return (
-            None if meaning.shape == "role" else Finding(data_type, start, end, kind, "key", None, value.text)
-        )
+        whole = Finding(data_type, start, end, kind, "key", value=value.text)
+        return None if meaning.shape == "role" else whole
     return Finding(data_type, start, end, kind, "key", None, None if source[start:end] == text else text)
 
 
@@ -148,16 +102,12 @@ def _length(field: KeyedValue, keys: Keys) -> int:
 
 
 def _is_caption(value: str, keys: Keys) -> bool:
-    """A column's own name, as in `"first_name": "First name"`."""
+    """Whether a value is a column's own name, as in `"first_name": "First name"`."""
     meaning = keys.meaning(value) if len(value) <= 30 else None
     if meaning is None or any(map(str.isdigit, value)):
         return False
-    return meaning.qualifier in ("", "your", "the") and meaning.shape not in (
-        "short_password",
-        "opaque",
-        "pan",
-        "pin",
-    )
+    is_ambiguous = meaning.shape in ("short_password", "opaque", "pan", "pin")
+    return meaning.qualifier in ("", "your", "the") and not is_ambiguous
 
 
 def _numeric_length(field: KeyedValue) -> int:
@@ -185,54 +135,56 @@ def _name_length(field: KeyedValue, keys: Keys) -> int:
         value = value[: end.start()] if end else value
     if shape == "name":
         # In code, `fullname` is a module's and `fname` a file's.
-        of_code = (
-            field.key.lower().endswith(("fullname", "fname", ".name"))
-            and value.islower()
-            and " " not in value
-        )
-        found = could_be_name(without_number(value)) and not _is_sentence(value) and not of_code
+        is_identifier = value.islower() and " " not in value
+        of_code = is_identifier and field.key.lower().endswith(("fullname", "fname", ".name"))
+        found = people.could_be_name(people.without_number(value)) and not _is_sentence(value) and not of_code
     elif shape == "role":
-        found = is_likely_name(value)
+        found = people.is_likely_name(value)
     elif shape == "name_part":
         found = not qualifier and _is_name_part(value, field, keys)
     elif singular(qualifier) in key_words("people"):
         # A client or a manager is as often a program.
         doubtful = qualifier in ("client", "manager", "member", "owner", "user", "sender", "tenant", "lead")
-        found = is_likely_name(value) if doubtful else could_be_name(value) and not _is_sentence(value)
+        found = (
+            people.is_likely_name(value)
+            if doubtful
+            else people.could_be_name(value) and not _is_sentence(value)
+        )
     elif qualifier in ("", "my", "your", "his", "her"):
-        found = not _is_sentence(value) and is_named_person(value, field.record, keys)
+        found = not _is_sentence(value) and people.is_named_person(value, field.record, keys)
     else:
-        found = qualifier not in key_words("things") and " " in field.key and is_clearly_name(value)
+        found = qualifier not in key_words("things") and " " in field.key and people.is_clearly_name(value)
     return len(value) if found else 0
 
 
 def _decorated_name_length(field: KeyedValue, keys: Keys) -> int:
-    """In a person's record, a name is still one with markup, symbols or odd spaces in it."""
+    """The length of a name with markup, symbols or odd spaces in it, in a person's record."""
     value = field.value.text
     if field.style is not Style.LITERAL or not _DECORATION.search(value):
         return 0
     bare = " ".join(_DECORATION.sub(" ", value).split())
     found = bare and _name_length(field._replace(value=field.value._replace(text=bare)), keys)
-    return len(value) if found and is_personal_record(field.record(), keys) else 0
+    return len(value) if found and people.is_personal_record(field.record(), keys) else 0
 
 
 def _is_name_part(value: str, field: KeyedValue, keys: Keys) -> bool:
-    """`first` and `last` are names only next to each other, or under `name`."""
-    if not value[:1].isupper() or not could_be_name(value):
+    """Whether `first` or `last` holds a name: only next to each other, or under `name`."""
+    if not value[:1].isupper() or not people.could_be_name(value):
         return False
     others = {key.lower() for key in field.record()} - {field.key.lower()}
-    if "name" in others and (is_likely_name(value) or others & _NAME_PARTS):
+    if "name" in others and (people.is_likely_name(value) or others & _NAME_PARTS):
         return True
     return bool(others & _NAME_PARTS) and (
-        not is_ordinary(value.lower()) or is_known_name(value) or is_personal_record(field.record(), keys)
+        not is_ordinary(value.lower())
+        or people.is_known_name(value)
+        or people.is_personal_record(field.record(), keys)
     )
 
 
 def _is_sentence(value: str) -> bool:
     words = value.split()
-    return len(words) > 2 and sum(
-        word.islower() and is_ordinary(word.strip(".,")) for word in words
-    ) * 2 > len(words)
+    ordinary = (word.islower() and is_ordinary(word.strip(".,")) for word in words)
+    return len(words) > 2 and sum(ordinary) * 2 > len(words)
 
 
 def _is_address(field: KeyedValue, keys: Keys) -> bool:
@@ -247,17 +199,14 @@ def _is_address(field: KeyedValue, keys: Keys) -> bool:
     if " " not in value and value.isascii():
         return False
     if field.key.lower().startswith("line"):
-        return any(
-            word.startswith(("city", "postal", "zip", "address")) for word in map(str.lower, field.record())
-        )
+        return any(key.lower().startswith(("city", "postal", "zip", "address")) for key in field.record())
     if numbered and value.isascii():
-        return re.search(r"\b\d", value) is not None and not (
-            _is_sentence(value) and value[0].isalpha() and value[1:].islower()
-        )
+        is_prose = value[0].isalpha() and value[1:].islower() and _is_sentence(value)
+        return re.search(r"\b\d", value) is not None and not is_prose
     if value.endswith(".") and not value[-2:-1].isdigit():
         return False
     return not value.isascii() or (
-        not value.islower() and ("," in value or is_personal_record(field.record(), keys))
+        not value.islower() and ("," in value or people.is_personal_record(field.record(), keys))
     )
 
 
@@ -269,3 +218,37 @@ def _is_patient(field: KeyedValue, keys: Keys) -> bool:
         if any(word in ("patient", "patients", "mrn") for word in words_of(key[:40])):
             return True
     return False
+
+
+# The health lexicon.
+
+# Chapter F of ICD-10 holds the mental and behavioural disorders.
+_MENTAL_CODE = re.compile(r"\bF\d\d(?:\.\d{1,2})?\b")
+
+
+@cache
+def _terms(*groups: str) -> Literals:
+    return Literals([fold(term) for group in groups for term in table("health")[group].split()])
+
+
+def _whole_words(terms: Literals, folded: str) -> Iterator[tuple[int, int]]:
+    for _, start, end in terms.find(folded):
+        if not folded[start - 1 : start].strip() and not folded[end : end + 1].strip():
+            yield start, end
+
+
+def is_mental(value: str) -> bool:
+    terms = _terms("mental", "mental_under_key")
+    return any(_whole_words(terms, fold(value))) or bool(_MENTAL_CODE.search(value))
+
+
+def is_medical(value: str) -> bool:
+    return any(_whole_words(_terms("mental", "other"), fold(value)))
+
+
+def find_health(shadow: str) -> Iterator[Finding]:
+    """Find health words in prose, which suggest a topic and are no fact about anyone."""
+    for start, end in _whole_words(_terms("mental", "other"), fold(shadow)):
+        attribute = shadow[start - 1 : start] == "." and shadow[start - 2 : start - 1].isalpha()
+        if not attribute and "_" not in shadow[max(0, start - 1) : end + 1]:
+            yield Finding("inferred.health", start, end, "HEALTH", "lexicon")

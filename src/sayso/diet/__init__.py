@@ -19,16 +19,6 @@ from sayso.diet.pruning import prune
 from sayso.diet.search import Embed, Index
 
 __all__ = [
-    "CALL_TOOL",
-    "EXPAND",
-    "FIXED_TOOLS",
-    "SEARCH_TOOLS",
-    "Embed",
-    "Index",
-    "cut",
-    "fitting",
-    "matches_text",
-    "model_tokens",
-    "pages",
-    "prune",
-]
+    "CALL_TOOL", "EXPAND", "FIXED_TOOLS", "SEARCH_TOOLS", "Embed", "Index", "cut", "fitting", "matches_text",
+    "model_tokens", "pages", "prune",
+]  # fmt: skip

@@ -6,35 +6,6 @@ from urllib.parse import unquote
 
 from sayso.terms import Json, JsonObject
 
-# Where JSON Schema keeps subschemas, from draft 4 to 2020-12. Under any other key is data.
-
-DEFINITIONS = ("$defs", "definitions")
-# The value is a schema or a list of schemas.
-IN_PLACE = frozenset({
-    "additionalItems", "additionalProperties", "allOf", "anyOf", "contains", "contentSchema", "else", "if",
-    "items", "not", "oneOf", "prefixItems", "propertyNames", "then", "unevaluatedItems",
-    "unevaluatedProperties",
-})  # fmt: skip
-# The value maps names, which are not keywords, to schemas.
-BY_NAME = frozenset({*DEFINITIONS, "dependencies", "dependentSchemas", "patternProperties", "properties"})
-
-
-def schemas_in(root: Json) -> Iterator[JsonObject]:
-    """`root` and every schema under it, outermost first. An upstream chooses the depth, so no recursion."""
-    queue = [root]
-    for schema in queue:
-        if not isinstance(schema, dict):
-            continue
-        yield schema
-        for key, value in schema.items():
-            if key in IN_PLACE:
-                queue.extend(value if isinstance(value, list) else [value])
-            elif key in BY_NAME and isinstance(value, dict):
-                queue.extend(value.values())
-
-
-# Takes out of a tool's schemas what neither a validator nor the model uses.
-
 # Each schema of a tool, and what the Python SDK adds to the function's name to title it.
 _SCHEMAS = {"inputSchema": "Arguments", "outputSchema": "Output"}
 _REFERENCES = frozenset({"$ref", "$dynamicRef", "$recursiveRef"})
@@ -122,3 +93,30 @@ def _references(value: Json) -> Iterator[str]:
         # OpenAPI's discriminator holds pointers under keys of its own.
         elif isinstance(each, str) and (key in _REFERENCES or each.startswith("#/")):
             yield each
+
+
+# Where JSON Schema keeps subschemas, from draft 4 to 2020-12. Under any other key is data.
+
+DEFINITIONS = ("$defs", "definitions")
+# The value is a schema or a list of schemas.
+IN_PLACE = frozenset({
+    "additionalItems", "additionalProperties", "allOf", "anyOf", "contains", "contentSchema", "else", "if",
+    "items", "not", "oneOf", "prefixItems", "propertyNames", "then", "unevaluatedItems",
+    "unevaluatedProperties",
+})  # fmt: skip
+# The value maps names, which are not keywords, to schemas.
+BY_NAME = frozenset({*DEFINITIONS, "dependencies", "dependentSchemas", "patternProperties", "properties"})
+
+
+def schemas_in(root: Json) -> Iterator[JsonObject]:
+    """`root` and every schema under it, outermost first. An upstream chooses the depth, so no recursion."""
+    queue = [root]
+    for schema in queue:
+        if not isinstance(schema, dict):
+            continue
+        yield schema
+        for key, value in schema.items():
+            if key in IN_PLACE:
+                queue.extend(value if isinstance(value, list) else [value])
+            elif key in BY_NAME and isinstance(value, dict):
+                queue.extend(value.values())

@@ -25,7 +25,7 @@ _PREFIX_WEIGHT = 0.5
 
 
 class Bm25:
-    """A document is one list of terms for each of `weights`."""
+    """Scores documents for a query. A document is one list of terms for each of `weights`."""
 
     def __init__(self, documents: Sequence[Sequence[Sequence[str]]], weights: Sequence[float]) -> None:
         self._count = len(documents)
@@ -133,7 +133,7 @@ def _english_stem(word: str) -> str:
 
 @cache
 def _function_words() -> frozenset[str]:
-    lines = files("sayso.diet").joinpath("data/function_words.txt").read_text(encoding="utf-8").splitlines()
+    lines = files(__package__).joinpath("data/function_words.txt").read_text(encoding="utf-8").splitlines()
     return frozenset(word for line in lines if not line.startswith("#") for word in line.split())
 
 

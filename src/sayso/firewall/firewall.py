@@ -22,8 +22,7 @@ from sayso.terms import DEFAULT_AGENT, Json, JsonObject
 from sayso.threads import in_thread
 from sayso.tokens import TOKEN
 
-if TYPE_CHECKING:
-    from sayso.store.repos.recipients import Deletion
+from sayso.store.repos.recipients import DraftDeletion
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -33,8 +32,8 @@ _REFUSED = -32603
 class Firewall(Pipeline):
     """Judges what an agent sends, and masks what it gets. `sayso.app` assembles one."""
 
-    draft_deletion: "Callable[[str], Deletion] | None" = None
-    """Drafts a deletion letter to a recipient, for the built-in tool that asks for one."""
+    draft_deletion: DraftDeletion | None = None
+    """For the built-in tool that drafts a deletion letter. Only the owner's side can write one."""
 
     async def call(self, call: Call, send: Send, waiting: Waiting | None = None) -> JsonObject:
         """Take a call through the pipeline, and return its masked result or its refusal as MCP has them.

@@ -12,12 +12,14 @@ from sayso.firewall import sessions
 from sayso.store.repos.sessions import Kind
 from sayso.store.store import Store
 from sayso.terms import Json
+from sayso.tokens import FOUND_MARK
 
 _KEPT_SECONDS = 30 * 86_400
 _LONGEST_TYPED = 10_000
 _MAY_ADDRESS = re.compile(r"[@#]|\w[./]\w|\d{3}")
 _OPENING = re.compile(
-    r"""```|~~~|\"\"\"|^-{3,}|^={3,}|<(?!vg:)([A-Za-z][\w:-]*)(?:\s[^<>]{0,500})?>""", re.MULTILINE
+    r"""```|~~~|\"\"\"|^-{3,}|^={3,}|""" + f"<(?!{FOUND_MARK})" + r"([A-Za-z][\w:-]*)(?:\s[^<>]{0,500})?>",
+    re.MULTILINE,
 )
 _QUOTED = re.compile(r"^[^\S\n]*>.*$", re.MULTILINE)
 

@@ -5,33 +5,12 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass, field, replace
 
 from sayso.detect import Scanner
+from sayso.detect.findings import around_tokens, merge_overlaps
 from sayso.limits import within_limit
 from sayso.mask.known import KnownValues
 from sayso.mask.values import LOOK_ALIKE, PASSAGE, Span, Value
 from sayso.mask.walk import Leaf
 from sayso.tokens import TOKEN, look_alikes
-
-# Finds the values inside an object or list that stands under a protected key, in JSON text.
-
-_OPENING = re.compile(r'"([^"\\\n]{1,80})"\s{0,20}:\s{0,20}[\[{]')
-_PIECE = re.compile(r'"(?P<text>(?:[^"\\]|\\.)*+)"?(?P<key>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[\[\]{}]')
-
-
-def under_keys(text: str, types: Mapping[str, str]) -> Iterator[Span]:
-    at = 0
-    while opening := _OPENING.search(text, at):
-        at, depth = opening.end(), 1
-        if (data_type := types.get(opening[1].lower())) is None:
-            continue
-        while depth and (piece := _PIECE.search(text, at)):
-            at = piece.end()
-            depth += (piece[0] in "[{") - (piece[0] in "]}")
-            group = "number" if piece["number"] else "text"
-            if piece[group] and not piece["key"]:
-                yield Span(*piece.span(group), Value(piece[group], data_type, "VALUE"))
-
-
-# Finds the values in a document's leaves: by detection first, then by what is already known.
 
 # Coding agents sign each commit so. It names no person.
 _AGENTS_SIGNATURE = re.compile(
@@ -44,6 +23,8 @@ _LONGITUDES = ("lon", "lng", "long", "longitude")
 
 @dataclass(frozen=True)
 class Finder:
+    """Finds the private values in leaves, with a scanner and the values that already have tokens."""
+
     scanner: Scanner
     known: KnownValues
     not_private: frozenset[str] = frozenset()
@@ -80,8 +61,8 @@ class Finder:
             merged = _merge(leaf.text, to_hide + alike + (quarantine(leaf.text) if quarantine else []))
             count += len(within_limit(merged, count))
             if kept and alike:
-                own = [Span(*m.span(), alike[0].value) for m in TOKEN.finditer(leaf.text) if m[0] in kept]
-                merged = list(_outside(leaf.text, merged, own))
+                own = [token.span() for token in TOKEN.finditer(leaf.text) if token[0] in kept]
+                merged = list(around_tokens(merged, own, leaf.text, _part))
             hidden.append([span._replace(value=self._as_first_seen(span.value, here)) for span in merged])
         return hidden, shown
 
@@ -89,10 +70,9 @@ class Finder:
         """The raw values in a leaf, outside the `tokens` that it holds."""
         known = self.scanner.gather(self.known.find(leaf.text))
         spans = _merge(leaf.text, self._uncleared([*self._detect(leaf), *known]))
-        return [
-            span._replace(value=self._as_first_seen(span.value))
-            for span in _outside(leaf.text, spans, tokens)
-        ]
+        # A token must not shield the raw value beside it.
+        parts = around_tokens(spans, [token[:2] for token in tokens], leaf.text, _part)
+        return [span._replace(value=self._as_first_seen(span.value)) for span in parts]
 
     def _uncleared(self, spans: list[Span]) -> list[Span]:
         return [span for span in spans if span.value.item or span.value.plain not in self.not_private]
@@ -130,13 +110,8 @@ class Finder:
         if data_type := self._protected(leaf):
             spans.append(Span(0, len(text), Value(text, data_type, "VALUE")))
         spans += under_keys(text, self.protected) if self.protected else ()
-        if (
-            leaf.is_key
-            and not spans
-            and leaf.key is None
-            and len(text) <= 40
-            and len(self._plain_keys) < 5000
-        ):
+        is_short_key = leaf.is_key and leaf.key is None and len(text) <= 40
+        if is_short_key and not spans and len(self._plain_keys) < 5000:
             self._plain_keys.add(text)
         return spans
 
@@ -157,7 +132,7 @@ class Finder:
         return self.scanner.place_near(lat, lon)
 
     def _as_first_seen(self, value: Value, here: KnownValues | None = None) -> Value:
-        """One text keeps one type, and so one token, unless it turns out to be saved or a hard line."""
+        """The value as first typed, so that one text keeps one token, unless it is saved or a hard line."""
         first = self.known.get(value.text) or (here.get(value.text) if here else None)
         if first is None or value.item or value.type == PASSAGE or (value.hard_line and not first.hard_line):
             return value
@@ -166,33 +141,34 @@ class Finder:
 
 def _merge(text: str, spans: list[Span]) -> list[Span]:
     """Sorted, disjoint spans that cover every character of the given ones."""
-    merged: list[Span] = []
-    for span in sorted(spans, key=lambda s: (s.start, -s.end, s.value.item is None)):
-        if not merged or span.start >= merged[-1].end:
-            merged.append(span)
-            continue
-        last = merged[-1]
+
+    def join(last: Span, span: Span) -> Span:
         lead = max(last.value, span.value, key=lambda v: (v.type == PASSAGE, v.hard_line, v.private))
-        if span.end > last.end or lead is not last.value:
-            end = max(last.end, span.end)
-            merged[-1] = Span(last.start, end, replace(lead, text=text[last.start : end], unescaped=None))
-    return merged
+        if span.end <= last.end and lead is last.value:
+            return last
+        return _part(last._replace(value=lead), text, last.start, max(last.end, span.end))
+
+    return merge_overlaps(sorted(spans, key=lambda s: (s.start, -s.end, s.value.item is None)), join)
 
 
-def _outside(text: str, spans: list[Span], tokens: Sequence[Span]) -> Iterable[Span]:
-    """The parts of sorted `spans` that no token covers, so that a token cannot shield its neighbour."""
-    first = 0
-    for start, end, value in spans:
-        while first < len(tokens) and tokens[first].end <= start:
-            first += 1
-        at, n = start, first
-        pieces = []
-        while n < len(tokens) and tokens[n].start < end:
-            pieces.append((at, tokens[n].start))
-            at, n = tokens[n].end, n + 1
-        if n == first:
-            yield Span(start, end, value)
+def _part(span: Span, text: str, start: int, end: int) -> Span:
+    return Span(start, end, replace(span.value, text=text[start:end], unescaped=None))
+
+
+_OPENING = re.compile(r'"([^"\\\n]{1,80})"\s{0,20}:\s{0,20}[\[{]')
+_PIECE = re.compile(r'"(?P<text>(?:[^"\\]|\\.)*+)"?(?P<key>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[\[\]{}]')
+
+
+def under_keys(text: str, types: Mapping[str, str]) -> Iterator[Span]:
+    """Find the values inside an object or list that stands under a protected key, in JSON text."""
+    at = 0
+    while opening := _OPENING.search(text, at):
+        at, depth = opening.end(), 1
+        if (data_type := types.get(opening[1].lower())) is None:
             continue
-        for a, b in [*pieces, (at, end)]:
-            if any(character.isalnum() for character in text[a:b]):
-                yield Span(a, b, replace(value, text=text[a:b], unescaped=None))
+        while depth and (piece := _PIECE.search(text, at)):
+            at = piece.end()
+            depth += (piece[0] in "[{") - (piece[0] in "]}")
+            group = "number" if piece["number"] else "text"
+            if piece[group] and not piece["key"]:
+                yield Span(*piece.span(group), Value(piece[group], data_type, "VALUE"))

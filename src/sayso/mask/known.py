@@ -17,7 +17,7 @@ _NEVER_ESCAPED = re.compile(r"[\w @.+-]*", re.ASCII)
 _ESCAPE_BEFORE = re.compile(r"(?:\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-F]{2})\Z")
 
 
-class _Shelf(NamedTuple):
+class _Batch(NamedTuple):
     spellings: list[tuple[str, Value]]
     literals: Literals
 
@@ -27,7 +27,7 @@ class KnownValues:
 
     def __init__(self, values: Iterable[Value] = ()) -> None:
         self._by_text: dict[str, Value] = {}
-        self._shelves: tuple[_Shelf, ...] = ()
+        self._batches: tuple[_Batch, ...] = ()
         self.add(values)
 
     def get(self, text: str) -> Value | None:
@@ -42,20 +42,20 @@ class KnownValues:
                 spellings += [(s, value) for s in _spellings(value) if len(s) >= _SHORTEST]
         if not spellings:
             return
-        # An automaton cannot grow. Merging shelves of like size keeps both rebuilds and searches few.
-        shelves = list(self._shelves)
-        while shelves and len(shelves[-1].spellings) <= 4 * len(spellings):
-            spellings = shelves.pop().spellings + spellings
-        self._shelves = (*shelves, _Shelf(spellings, Literals([_fold(s) for s, _ in spellings])))
+        # An automaton cannot grow. Merging batches of like size keeps both rebuilds and searches few.
+        batches = list(self._batches)
+        while batches and len(batches[-1].spellings) <= 4 * len(spellings):
+            spellings = batches.pop().spellings + spellings
+        self._batches = (*batches, _Batch(spellings, Literals([_fold(s) for s, _ in spellings])))
 
     def find(self, text: str) -> Iterator[Span]:
         """Spans that cover every occurrence, overlapping ones too."""
-        shelves = self._shelves
-        folded = _fold(text) if shelves else ""
-        for shelf in shelves:
-            matches = shelf.literals.find(folded)
+        batches = self._batches
+        folded = _fold(text) if batches else ""
+        for batch in batches:
+            matches = batch.literals.find(folded)
             for index, start, end in _thinned(matches) if matches else ():
-                spelling, value = shelf.spellings[index]
+                spelling, value = batch.spellings[index]
                 seen = text[start:end]
                 # One word in another case is usually another word: Ruby the customer, ruby the command.
                 if seen != spelling and spelling.isalpha() and not seen.isupper():
@@ -69,7 +69,7 @@ class KnownValues:
 
 
 def _thinned(matches: Iterable[_Match]) -> Iterator[_Match]:
-    """A long value that repeats itself overlaps itself at each repeat. A few of those cover as much."""
+    """Drop most of the matches by which a long, repetitive value overlaps itself. The rest cover as much."""
     covered: dict[int, int] = {}
     passed_over: dict[int, _Match] = {}
     for match in matches:

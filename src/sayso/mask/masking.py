@@ -11,45 +11,13 @@ from sayso.mask.values import NOTICES, Setting, Span, Value, quote_before, setti
 from sayso.mask.walk import JsonNumbers, Leaf, leaves_of, rebuild
 from sayso.terms import Json
 
-# Base64 content: binary passes untouched, text is masked like any other.
-
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_BY_BOM = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-
-
-def text_in_blob(blob: str) -> str | None:
-    """The text that `blob` encodes; `blob` itself if it is not base64; None if it is binary."""
-    try:
-        content = _bytes_of(blob)
-    except ValueError:
-        return blob
-    try:
-        text = content.decode(*_codec(content))
-    except UnicodeDecodeError:
-        return None
-    return None if _CONTROL.search(text) else text
-
-
-def as_base64(text: str, like: str) -> str:
-    """In the encoding of the blob `like`."""
-    return base64.b64encode(text.encode(*_codec(_bytes_of(like)))).decode("ascii")
-
-
-def _bytes_of(blob: str) -> bytes:
-    return base64.b64decode("".join(blob.split()), validate=True)
-
-
-def _codec(content: bytes) -> tuple[str, str]:
-    return (name, "strict") if (name := _BY_BOM.get(content[:2])) else ("utf-8", "surrogateescape")
-
-
-# Replaces the values in a document by their tokens.
-
 _BLOB_KEYS = ("data", "blob")
 
 
 @dataclass
 class Masked:
+    """A masked document, and what was taken out of it."""
+
     data: Json
     tokens: dict[Value, str] = field(default_factory=dict)
     settings: dict[Value, set[Setting]] = field(default_factory=dict)
@@ -136,3 +104,35 @@ def _mask_leaf(leaf: Leaf, spans: list[Span], token_for: Callable[[Value], str],
 
 def _as_number(value: Value, text: str) -> Value:
     return replace(value, text=text, number=True, unescaped=None)
+
+
+# Base64 content: binary passes untouched, text is masked like any other.
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_BY_BOM = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+def text_in_blob(blob: str) -> str | None:
+    """The text that `blob` encodes; `blob` itself if it is not base64; None if it is binary."""
+    try:
+        content = _bytes_of(blob)
+    except ValueError:
+        return blob
+    try:
+        text = content.decode(*_codec(content))
+    except UnicodeDecodeError:
+        return None
+    return None if _CONTROL.search(text) else text
+
+
+def as_base64(text: str, like: str) -> str:
+    """Encode a text as base64, in the character encoding of the blob `like`."""
+    return base64.b64encode(text.encode(*_codec(_bytes_of(like)))).decode("ascii")
+
+
+def _bytes_of(blob: str) -> bytes:
+    return base64.b64decode("".join(blob.split()), validate=True)
+
+
+def _codec(content: bytes) -> tuple[str, str]:
+    return (name, "strict") if (name := _BY_BOM.get(content[:2])) else ("utf-8", "surrogateescape")

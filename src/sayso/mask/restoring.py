@@ -63,7 +63,5 @@ def restore(data: Json, values: Mapping[str, Value]) -> Json:
 
 def without_tokens(data: Json) -> Json:
     """`data` with everything that looks like a token left out."""
-    leaves = enumerate(leaves_of(data))
-    return rebuild(
-        data, {n: TOKEN_LIKE.sub(" ", leaf.text) for n, leaf in leaves if TOKEN_LIKE.search(leaf.text)}
-    )
+    texts = enumerate(leaf.text for leaf in leaves_of(data))
+    return rebuild(data, {n: TOKEN_LIKE.sub(" ", text) for n, text in texts if TOKEN_LIKE.search(text)})

@@ -3,8 +3,9 @@
 import re
 
 from sayso.terms import Json, JsonObject
+from sayso.tokens import unbounded_pattern
 
-_TOKEN_SHAPE = {"type": "string", "pattern": r"<vg:[A-Z_]+:[0-9A-Z]+>|\{\{vault:[^}]+\}\}"}
+_TOKEN_SHAPE = {"type": "string", "pattern": unbounded_pattern("[^}]+")}
 _ON_TEXT = frozenset({"format", "pattern", "minLength", "maxLength", "enum", "const"})
 _NOTES = frozenset({"title", "description", "default", "examples", "deprecated", "$id", "$anchor", "$schema"})
 _ONE = ("items", "additionalItems", "additionalProperties", "contains", "unevaluatedItems")
@@ -31,10 +32,8 @@ def widen_output(schema: Json) -> Json:
             wide[key] = {name: widen_output(option) for name, option in value.items()}
     if "oneOf" in wide:
         # A token may fit several of the options.
-        options = wide.pop("oneOf")
-        wide |= (
-            {"allOf": [*wide.get("allOf", []), {"anyOf": options}]} if "anyOf" in wide else {"anyOf": options}
-        )
+        either = {"anyOf": wide.pop("oneOf")}
+        wide |= {"allOf": [*wide.get("allOf", []), either]} if "anyOf" in wide else either
         wide.pop("discriminator", None)
     if "patternProperties" in wide:
         wide["patternProperties"] = {**wide["patternProperties"], _TOKEN_SHAPE["pattern"]: {}}

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from urllib.parse import unquote
 
+from sayso import tokens
 from sayso.errors import InputError
 from sayso.limits import MAX_PARTS, TOO_MANY_VALUES
-from sayso.tokens import ID_LENGTH, ITEM_KEY, TOKEN, found_token, saved_token
 
 _ROUNDS = 3
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2}))")
@@ -19,28 +19,30 @@ _LONG_REFERENCE = re.compile(r"&#(?=[0-9]{9})0*([0-9]{1,8})[0-9]*")
 _ENCODED = re.compile(r"[A-Za-z0-9+/_-]{16,}")
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2}){12,}")
 _FILLER = bytes(byte for byte in range(128) if not (chr(byte).isalnum() or chr(byte) == "_"))
-_SQUEEZED = re.compile(rf"VG(?=([A-Z_]{{2}}[0-9A-Z_]{{{ID_LENGTH},{ID_LENGTH + 30}}}))")
-_BRACED = re.compile(rf"\{{\{{vault:({ITEM_KEY})\}}\}}", re.IGNORECASE)
+_BRACED = re.compile(tokens.saved_pattern(f"({tokens.ITEM_KEY})"), re.IGNORECASE)
+_MARKS = (tokens.FOUND_MARK.encode(), tokens.SAVED_MARK.encode())
 
 
 def disguised(texts: Sequence[str]) -> set[str]:
-    """Tokens that the texts may spell outside their whole ones. Only one that exists is smuggled."""
+    """The tokens that the texts may spell in disguise. Only one that really exists counts as smuggled."""
     # Joined, so that a token split over two arguments is whole again.
-    text = "\n".join(TOKEN.sub("0", text) for text in texts)
+    text = "\n".join(tokens.TOKEN.sub("0", text) for text in texts)
     candidates: set[str] = set()
     for view in _views(text, _ROUNDS):
         squeezed = view.upper().encode("ascii", "ignore").translate(None, _FILLER).decode()
         if "VAULT" in squeezed:
             keys = _BRACED.findall(re.sub(r"[^\w{}:.-]+", "", view))
-            candidates.update(saved_token(key.lower()) for key in keys)
-        for count, match in enumerate(_SQUEEZED.finditer(squeezed)):
+            candidates.update(tokens.saved_token(key.lower()) for key in keys)
+        for count, match in enumerate(tokens.SQUEEZED_TOKEN.finditer(squeezed)):
             # Base64 spells about one in a thousand characters by chance, which stays well below this.
             if max(count, len(candidates)) > MAX_PARTS:
                 raise InputError(TOO_MANY_VALUES)
             run = match[1]
             kind_length = len(run) - len(run.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ_"))
-            cuts = range(2, min(kind_length, len(run) - ID_LENGTH) + 1)
-            candidates.update(found_token(run[:cut], run[cut : cut + ID_LENGTH]) for cut in cuts)
+            cuts = range(2, min(kind_length, len(run) - tokens.ID_LENGTH) + 1)
+            candidates.update(
+                tokens.found_token(run[:cut], run[cut : cut + tokens.ID_LENGTH]) for cut in cuts
+            )
     return candidates
 
 
@@ -61,7 +63,7 @@ def _decodings(text: str) -> Iterator[str]:
             whole = run[skip:].replace("-", "+").replace("_", "/")
             with suppress(ValueError):
                 decoded = base64.b64decode(whole[: len(whole) - (len(whole) % 4 == 1)] + "==")
-                if b"vg:" in decoded or b"vault:" in decoded or decoded.isascii():
+                if decoded.isascii() or any(mark in decoded for mark in _MARKS):
                     yield decoded.decode("ascii", "ignore")
     for run in _HEX.findall(text):
         yield bytes.fromhex(run).decode("ascii", "ignore")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sayso.detect import is_everyday
 from sayso.terms import HARD_LINE_TYPES
+from sayso.tokens import unbounded_pattern
 
 LOOK_ALIKE = "text.look_alike"
 PASSAGE = "text.passage"
@@ -50,6 +51,8 @@ class Value:
 
 
 class Span(NamedTuple):
+    """A value at `start:end` of a leaf's text."""
+
     start: int
     end: int
     value: Value
@@ -79,12 +82,14 @@ _KEY = re.compile(
     re.VERBOSE,
 )
 _ELEMENT = re.compile(r"<(?P<key>[A-Za-z_][\w:.-]{0,80})>\s*\Z")
-_EARLIER_TOKEN = re.compile(r"<vg:[A-Z_]+:[0-9A-Z]+>|\{\{vault:[\w.-]+\}\}")
+_EARLIER_TOKEN = re.compile(unbounded_pattern(r"[\w.-]+"))
 _SCHEME = re.compile(r"""//[^\s"'<>]*\Z""")
 _AUTHORITY = re.compile(r"""//([^\s/?#"'\\]*)""")
 
 
 class Setting(NamedTuple):
+    """Where a token stands: under which key and URL host, or after which quote mark."""
+
     key: str = ""
     host: str = ""
 

@@ -28,11 +28,13 @@ _CLOSING_QUOTE = re.compile(r'\\*"')
 
 
 def as_written(number: float) -> str:
-    """In a form that `json.loads` reads back, which `inf` and `nan` are not."""
+    """Write a number so that `json.loads` reads it back, which `inf` and `nan` would not be."""
     return repr(number) if isinstance(number, int) or math.isfinite(number) else json.dumps(number)
 
 
 class JsonNumbers:
+    """Finds the JSON numbers in a text."""
+
     def __init__(self, text: str) -> None:
         self._text = text
 
@@ -77,6 +79,8 @@ Path = tuple[str | int, ...]
 
 @dataclass(slots=True)
 class Leaf:
+    """One string, number or key of a JSON document, and where it stands."""
+
     path: Path
     text: str = field(repr=False)
     key: str | None = None
@@ -158,7 +162,7 @@ def _visit_object(data: JsonObject, on_leaf: Callable[[Leaf, Json], Json], at: L
 
 
 def _evidence(key: str, data: JsonObject) -> str:
-    """In `{"name": "DB_PASSWORD", "value": …}` the value's real key is the name."""
+    """The key that describes a value. In `{"name": "DB_PASSWORD", "value": …}` that is the name."""
     if key in ("value", "Value"):
         for label in ("key", "Key", "name", "Name"):
             if isinstance(name := data.get(label), str):

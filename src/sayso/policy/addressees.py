@@ -72,7 +72,7 @@ def is_in_words(addressee: str, words: Iterable[str]) -> bool:
 
 
 def is_public(host: str) -> bool:
-    """A name on the public internet: no port, no address, nothing local."""
+    """Whether a host is a name on the public internet: no port, no address, nothing local."""
     is_name = re.fullmatch(r"([a-z0-9-]{1,63}\.)+[a-z]{2,24}", host)
     return bool(is_name) and not host.endswith(_LOCAL_SUFFIXES)
 
@@ -84,17 +84,15 @@ def is_host(text: str) -> bool:
 
 def is_loopback_port(host: str) -> bool:
     """Whether the owner may make this host tier self."""
-    return bool(re.fullmatch(r"(localhost|127(\.\d{1,3}){3}|\[::1\]):\d+", host)) and not host.endswith(
-        _OUR_PORT
-    )
+    is_loopback = re.fullmatch(r"(localhost|127(\.\d{1,3}){3}|\[::1\]):\d+", host)
+    return bool(is_loopback) and not host.endswith(_OUR_PORT)
 
 
 def is_named(addressee: str, names: Iterable[str]) -> bool:
     """Whether the owner's list names this addressee: in full, or by `*@domain`."""
     wanted = {normal(name) for name in names}
-    return addressee in wanted or (
-        is_mail_address(addressee) and f"*@{addressee.partition('@')[2]}" in wanted
-    )
+    whole_domain = f"*@{addressee.partition('@')[2]}"
+    return addressee in wanted or (is_mail_address(addressee) and whole_domain in wanted)
 
 
 # Finds the links in a text.
@@ -115,14 +113,12 @@ def urls_in(text: str) -> set[str]:
 
 
 def linked_hosts(text: str) -> set[str]:
-    rest = _URL.sub(" ", text)
-    return {host_of(_balanced(url)) for url in _URL.findall(text)} | {
-        host_of(name) for name in _BARE.findall(rest)
-    }
+    links = [*map(_balanced, _URL.findall(text)), *_BARE.findall(_URL.sub(" ", text))]
+    return {host_of(link) for link in links}
 
 
 def _balanced(url: str) -> str:
-    """Up to the bracket that closes a Markdown link."""
+    """Cut a URL at the bracket that closes a Markdown link, or drop the punctuation after it."""
     depth = 0
     for at, character in enumerate(url):
         depth += (character in "([") - (character in ")]")

@@ -13,7 +13,7 @@ BASES = ("recommended", "strict", "gdpr", "ccpa", "hipaa")
 
 @cache
 def table(name: str) -> Json:
-    return YAML(typ="safe").load((files("sayso.policy") / "data" / f"{name}.yaml").read_text("utf-8"))
+    return YAML(typ="safe").load((files(__package__) / "data" / f"{name}.yaml").read_text("utf-8"))
 
 
 @cache

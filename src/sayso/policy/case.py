@@ -17,6 +17,8 @@ _NO_SERVICE = (Purpose.UNSPECIFIED, Purpose.REASONING)
 
 
 class Role(Enum):
+    """What a field is used as in its call."""
+
     CONTENT = auto()
     OPERAND = auto()
     """A whole argument, or a whole operand of SQL's `=` or `IN`."""
@@ -42,6 +44,8 @@ class Provenance(NamedTuple):
 
 @dataclass(frozen=True)
 class Field:
+    """One token or raw private value in a call's arguments."""
+
     leaf: int
     span: Span
     path: str
@@ -64,12 +68,14 @@ class Field:
 
     @property
     def id(self) -> tuple[str, str]:
-        """What a request knows it by."""
+        """The path and token by which a request knows the field."""
         return self.path, self.token
 
 
 @dataclass(frozen=True)
 class Addressee:
+    """A person, place or host that a call names as its destination."""
+
     text: str = field(repr=False)
     fingerprint: str
     """A keyed hash of the text, which is what grants and the ledger hold."""
@@ -78,6 +84,8 @@ class Addressee:
 
 @dataclass(frozen=True)
 class Case:
+    """One call, with all that the checks need to know about its tool and arguments."""
+
     agent: str
     tool: Tool
     capability: Capability
@@ -99,7 +107,7 @@ class Case:
 
     @property
     def outward(self) -> bool:
-        """A send, a payment or an addressed call is never judged as tier self."""
+        """Whether the call sends, pays or has an addressee. Such a call is never judged as tier self."""
         return bool(self.addressees) or self.capability in (Capability.SEND, Capability.PAY)
 
     @property
@@ -108,7 +116,7 @@ class Case:
 
     @property
     def left_to_client(self) -> bool:
-        """The client's own prompt covers what the call does, and it carries nothing private."""
+        """Whether the client's own prompt covers the call, which must carry nothing private."""
         return self.tool.client_asks and all(f.raw and f.value.type in ORDINARY for f in self.fields)
 
     @property
@@ -122,7 +130,7 @@ class Case:
 
     @property
     def must_be_exact(self) -> bool:
-        """Changing a value would damage a resource that the agent has read."""
+        """Whether changing a value would damage a resource that the agent has read."""
         return self.has_read and self.capability is Capability.WRITE
 
     @property
@@ -140,6 +148,8 @@ class Case:
 
 
 class Spending(NamedTuple):
+    """How many exact values of a type were shared at one time."""
+
     type: str
     values: int
     at: float
@@ -156,6 +166,8 @@ class HostilePassage(NamedTuple):
 
 @dataclass(frozen=True)
 class Session:
+    """What an agent's session has seen."""
+
     state: SessionState = SessionState.CLEAN
     threats: tuple[HostilePassage, ...] = field(default=(), repr=False)
     """What made it hostile."""

@@ -2,32 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sayso.detect import check_pattern
+from sayso.policy import settings
 from sayso.policy.addressees import HOST
-from sayso.policy.settings import (
-    AnyCase,
-    Approvals,
-    Compaction,
-    Diet,
-    Hooks,
-    Id,
-    Models,
-    Moment,
-    OneOrMore,
-    Section,
-    Smtp,
-    StandIns,
-    Stated,
-    Text,
-    lower,
-)
+from sayso.policy.settings import AnyCase, Id, Moment, OneOrMore, Section, Stated, Text, lower
 from sayso.terms import Capability, Effect, Purpose, Tier, Trust
 
 
@@ -40,11 +20,12 @@ def _trust(value: Any) -> Any:
 
 
 def _usable_pattern(pattern: str) -> str:
-    if fault := check_pattern(pattern):
-        raise ValueError(f"this is not an RE2 pattern: {fault}")
+    if error := check_pattern(pattern):
+        raise ValueError(f"this is not an RE2 pattern: {error}")
     return pattern
 
 
+_Capability = Annotated[Capability, BeforeValidator(_capability)]
 MinimizerName = Literal[
     "coarse-location", "neighborhood", "intersection", "alias", "virtual-card", "age-range",
     "first-name", "initials", "dietary-need", "generic-name", "token", "redact",
@@ -129,9 +110,7 @@ class Upstream(RecipientFacts):
 class ToolFacts(Stated):
     """What a profile or the owner knows about a tool."""
 
-    capabilities: OneOrMore[Annotated[Capability, BeforeValidator(_capability)]] | None = Field(
-        None, min_length=1
-    )
+    capabilities: OneOrMore[_Capability] | None = Field(None, min_length=1)
     """What its calls do. The riskiest counts."""
     purpose: AnyCase[Purpose] | None = None
     """What data sent to it is for. Default: its recipient's."""
@@ -199,7 +178,7 @@ class Rule(Scope):
     effect: AnyCase[Effect]
     """What happens to the field. In a result, all but allow give a token."""
     minimizer: AnyCase[MinimizerName] | None = Field(default=None, alias="as")
-    """The reduced form to send, or to offer when asking."""
+    """The minimized form to send, or to offer when asking."""
     unless: OneOrMore[Scope] = Field(default=[], alias="except")
     """The rule does not apply to fields that match any of these."""
     priority: int = 800
@@ -268,6 +247,8 @@ class Budget(Section):
 
 
 class Agent(Section):
+    """The settings for one agent."""
+
     reveal: bool = False
     """A person reads its answers, so the model door restores found values in their text."""
     elicitation: bool = False
@@ -303,19 +284,19 @@ class PolicyFile(Section):
     """Standing answers, as `sayso policy promote` writes them."""
     agents: dict[Id, Agent] = {}
     """Settings for each agent, by its name."""
-    approvals: Approvals = Field(default_factory=Approvals)
+    approvals: settings.Approvals = Field(default_factory=settings.Approvals)
     """How the owner is asked."""
-    stand_ins: StandIns = Field(default_factory=StandIns)
+    stand_ins: settings.StandIns = Field(default_factory=settings.StandIns)
     """Where aliases and single-use cards come from."""
-    smtp: Smtp | None = None
+    smtp: settings.Smtp | None = None
     """The mail server that sends deletion requests."""
-    models: Models = Field(default_factory=Models)
+    models: settings.Models = Field(default_factory=settings.Models)
     """Where the model door sends requests."""
-    diet: Diet = Field(default_factory=Diet)
+    diet: settings.Diet = Field(default_factory=settings.Diet)
     """How tools are listed."""
-    hooks: Hooks = Field(default_factory=Hooks)
+    hooks: settings.Hooks = Field(default_factory=settings.Hooks)
     """Settings for a coding agent's own tools."""
-    compaction: Compaction = Field(default_factory=Compaction)
+    compaction: settings.Compaction = Field(default_factory=settings.Compaction)
     """How results are shortened."""
     injection_scan: bool = True
     """False leaves suspected injections in results. The flow check still holds."""

@@ -41,6 +41,8 @@ class Code(StrEnum):
 
 
 class Refusal(NamedTuple):
+    """Why a call cannot go."""
+
     code: Code
     cause: str
 
@@ -57,7 +59,7 @@ class Outcome(StrEnum):
 
 
 class Minimized(NamedTuple):
-    """A reduced form: its text, or the kind of stand-in to mint once the plan is approved."""
+    """A minimized form: its text, or the kind of stand-in to mint once the plan is approved."""
 
     minimizer: str
     text: str | None = None
@@ -66,6 +68,8 @@ class Minimized(NamedTuple):
 
 @dataclass(frozen=True)
 class FieldPlan:
+    """What happens to one field, and why."""
+
     field: Field
     effect: Effect
     outcome: Outcome
@@ -82,6 +86,8 @@ class FieldPlan:
 
 
 class Reason(NamedTuple):
+    """One reason to ask the owner."""
+
     about: str
     """`action`, `addressee`, `link`, `host`, `hostile`, `field` or `repeat`."""
     text: str
@@ -113,6 +119,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Plan:
+    """The decision on a call: each check's result, and what happens to each field."""
+
     steps: list[Step]
     fields: list[FieldPlan]
     action: ActionTier

@@ -22,20 +22,15 @@ _LAUNCHERS = re.compile(
     r"npx|node|uvx?|pipx|pnpm|yarn|bunx?|deno|py|python[\d.]*|cmd|/c|run|tool|dlx|exec|npm|env|docker|podman"
 )
 _FLAGS_WITH_A_VALUE = (
-    "--with",
-    "--python",
-    "--directory",
-    "--project",
-    "--index-url",
-    "-e",
-    "--env",
-    "--env-file",
-)
+    "--with", "--python", "--directory", "--project", "--index-url", "-e", "--env", "--env-file",
+)  # fmt: skip
 _VERSION_OR_SUFFIX = re.compile(r"(?<=..)([@:][\w.^~*-]+|[=<>~]=.*|\.(exe|cmd|bat|js|py))$")
 
 
 @dataclass(frozen=True)
 class Policy:
+    """A loaded policy, with cached look-ups of its rules, recipients and data types."""
+
     file: PolicyFile
     graphs: "Graphs | None" = None
     graph_path: str | None = None
@@ -58,9 +53,8 @@ class Policy:
     @cached_property
     def tightenings(self) -> tuple[Rule, ...]:
         """The rules of `strict` and the packs. One applies only where it is stricter than recommended."""
-        return tuple(
-            r for name in self.file.extends if name != "recommended" for r in bundled.base(name).rules
-        )
+        packs = (bundled.base(name) for name in self.file.extends if name != "recommended")
+        return tuple(rule for pack in packs for rule in pack.rules)
 
     @cached_property
     def strict(self) -> bool:
@@ -69,13 +63,12 @@ class Policy:
     @cached_property
     def names(self) -> dict[str, str]:
         """What the owner calls each recipient, by its id."""
-        return {
-            party.id: party.name or party.id for party in (*self.file.upstreams, *self.recipients.values())
-        }
+        parties = (*self.file.upstreams, *self.recipients.values())
+        return {party.id: party.name or party.id for party in parties}
 
     @cached_property
     def recipients(self) -> dict[str, RecipientEntry]:
-        """Those that the upstreams' profiles bring, and the owner's. A key that the owner states wins."""
+        """The recipients of the upstreams' profiles and of the owner, by id. The owner's keys win."""
         found = {site.id: site for p in self._profiles.values() if p for site in p.recipients}
         for site in self.file.recipients:
             found[site.id] = found.get(site.id, site).model_copy(update=site.model_dump(exclude_unset=True))
@@ -86,7 +79,7 @@ class Policy:
         return {host: site for site in self.recipients.values() for host in site.hosts}
 
     def including(self, upstream: Upstream | None) -> "Policy":
-        """With a door's own recipient. What the owner says of that id wins."""
+        """This policy with a door's own recipient added. What the owner says of that id wins."""
         if upstream is None or upstream.id in self.upstreams:
             return self
         if (key := repr(upstream)) not in self._widened:
@@ -155,9 +148,8 @@ def profile_name(upstream: Upstream) -> str | None:
     if upstream.builtin:
         return upstream.builtin
     if upstream.url:
-        return next(
-            (name for name, p in bundled.profiles().items() if host_of(upstream.url) in p.hosts), None
-        )
+        host = host_of(upstream.url)
+        return next((name for name, profile in bundled.profiles().items() if host in profile.hosts), None)
     words = iter([upstream.command or "", *upstream.args])
     for word in words:
         if word in _FLAGS_WITH_A_VALUE:

@@ -10,6 +10,8 @@ from sayso.terms import Effect, Purpose, Tier
 
 
 class Recipient(NamedTuple):
+    """Who gets a call or a field, with its tier."""
+
     id: str
     tier: Tier
     name: str = ""

@@ -3,17 +3,8 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    Strict,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+import pydantic
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from sayso.terms import NAME
 
@@ -38,7 +29,9 @@ Moment = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo els
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(
+    """Base class for the sections of policy.yaml: frozen, with no unknown keys."""
+
+    model_config = pydantic.ConfigDict(
         extra="forbid",
         frozen=True,
         coerce_numbers_to_str=True,
@@ -54,7 +47,7 @@ class Stated(Section):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _not_left_empty(cls, value: Any, info: ValidationInfo) -> Any:
+    def _not_left_empty(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
         # An unfinished `to:` would otherwise mean "to anyone".
         if value is None:
             raise ValueError(f"`{info.field_name}` has no value; give it one or remove the key")
@@ -67,6 +60,8 @@ _ADDRESS = r"^https?://[^\s?#]+$"
 
 
 class Approvals(Section):
+    """How the owner is asked."""
+
     hold_seconds: float = Field(default=50, ge=0, le=86_400)
     """How long a call waits for an answer before the agent is told to repeat it."""
     expire_seconds: float = Field(default=600, gt=0, le=30 * 86_400)
@@ -98,11 +93,15 @@ class Hooks(Section):
 
 
 class Compaction(Section):
+    """How results are shortened."""
+
     max_string_chars: int | None = Field(default=None, ge=200)
     """Shorten each text of a tool's result to this many characters. Default: nothing is shortened."""
 
 
 class MailAliases(Section):
+    """The source of alias addresses."""
+
     domain: str | None = None
     """A catch-all domain of the owner's."""
     simplelogin: str | None = None
@@ -118,6 +117,8 @@ class MailAliases(Section):
 
 
 class Cards(Section):
+    """The source of single-use cards."""
+
     privacy: str
     """A Privacy.com API key, as a saved item's token or a `${VARIABLE}`."""
     spend_limit: int = Field(default=100, gt=0)
@@ -131,7 +132,7 @@ class StandIns(Section):
 
     email: MailAliases | None = None
     """The source of alias addresses."""
-    phone: Annotated[str, Strict()] | None = None
+    phone: Annotated[str, pydantic.Strict()] | None = None
     """A number that forwards to the owner, in quotes, or a saved item's token."""
     card: Cards | None = None
     """The source of single-use cards."""
@@ -179,7 +180,7 @@ class Models(Section):
     """With no path, `/v1` is added."""
 
     def address(self, provider: str, endpoint: str) -> str:
-        """`endpoint` is what follows `/v1/`."""
+        """The URL of a provider's `endpoint`, which is what follows `/v1/`."""
         base: str = getattr(self, provider).rstrip("/")
         is_whole = base.endswith("/v1") or (provider == "openai" and base.count("/") > 2)
         return f"{base}/{endpoint}" if is_whole else f"{base}/v1/{endpoint}"

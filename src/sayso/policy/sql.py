@@ -26,6 +26,8 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True)
 class Statement:
+    """What a statement does, the tables that it names, and where its tokens stand."""
+
     capability: Capability
     tables: tuple[str, ...] = ()
     slots: dict[int, Slot] = field(default_factory=dict)

@@ -22,7 +22,7 @@ _EFFECTS = (exp.DML, exp.DDL, exp.Command, exp.Into, exp.Lock, exp.NextValueFor,
 
 
 def read_statement(text: str, tokens: Sequence[Span], dialect: str | None) -> Statement:
-    """What cannot be read with certainty is `exec`."""
+    """Parse a statement. One that cannot be read with certainty gets the capability `exec`."""
     # MySQL runs the text of /*! … */, and dialects disagree on whether \' ends a string.
     unsure = "/*!" in text or "/*M!" in text or (dialect is None and "\\'" in text)
     if unsure or len(text) > MAX_LENGTH or _MARK.search(text):
@@ -83,7 +83,7 @@ def _slot(node: exp.Expr) -> Slot:
 
 
 def _keeps_whole(outer: exp.Expr) -> bool:
-    """How a lookup ignores case and padding. TRIM with chosen characters would cut the value."""
+    """Whether an expression changes only case or padding. TRIM with chosen characters would cut."""
     is_plain_trim = isinstance(outer, exp.Trim) and outer.expression is None
     return is_plain_trim or isinstance(outer, exp.Paren | exp.Collate | exp.Lower | exp.Upper)
 

@@ -23,6 +23,8 @@ _SQL_TOOL_WORDS = {"sql", "query", "select", "statement"}
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool's definition with all that is known about its calls and results."""
+
     server: str
     name: str
     input_schema: JsonObject
@@ -58,14 +60,13 @@ class Tool:
         return _properties(self.input_schema).get(argument)
 
     def is_optional(self, argument: str) -> bool:
-        """An argument that the schema does not declare may well be needed."""
-        return self.schema_of(argument) is not None and argument not in (
-            self.input_schema.get("required") or ()
-        )
+        """Whether an argument is declared and not required. An undeclared one may well be needed."""
+        required = self.input_schema.get("required") or ()
+        return self.schema_of(argument) is not None and argument not in required
 
 
 def describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFacts | None = None) -> Tool:
-    """`facts` are what a door knows of a tool of its own. They count like a profile's."""
+    """Gather what is known about a tool. `facts` come from its door, and count like a profile's."""
     key = (server, definition["name"])
     if (known := policy.described.get(key)) and known[:2] == (definition, facts):
         tool: Tool = known[2]
@@ -128,7 +129,7 @@ def built_in_facts(server: str, name: str) -> ToolFacts:
 
 
 def describe_method(policy: Policy, server: str, definition: JsonObject, arguments: JsonObject) -> Tool:
-    """A message other than a tool call. A reply is written to the request that it answers."""
+    """Describe a message other than a tool call as a tool. A reply writes to the request it answers."""
     tool, uri = describe(policy, server, definition), arguments.get("uri")
     # A server may fetch a URL that is not one of its own resources.
     fetches = isinstance(uri, str) and uri.lower().startswith("http") and not definition.get("listed")
@@ -194,9 +195,8 @@ def _inferred(name: str, annotations: JsonObject) -> tuple[Capability, str]:
     if by_verb and (by_hints is None or by_verb.risk >= by_hints.risk):
         return by_verb, "its name"
     # "Not read-only" alone says nothing about who can see the change.
-    if by_hints and (
-        by_verb or by_hints is not Capability.WRITE or annotations.get("openWorldHint") is False
-    ):
+    is_closed = annotations.get("openWorldHint") is False
+    if by_hints and (by_verb or by_hints is not Capability.WRITE or is_closed):
         return by_hints, "its annotations"
     return Capability.SEND, "the default for an unknown tool"
 
@@ -213,7 +213,7 @@ def _by_hints(annotations: JsonObject) -> Capability | None:
 
 
 def _by_verb(words: list[str]) -> Capability | None:
-    """The first verb counts, and any after "and" or "or": in `get_post`, the post is no verb."""
+    """The capability of a name's first verb, or of one after "and" or "or". In `get_post`, post is none."""
     found: list[Capability] = []
     for n, word in enumerate(words):
         if word in _verbs() and (not found or words[n - 1] in ("and", "or", "then")):

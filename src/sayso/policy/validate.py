@@ -14,6 +14,8 @@ from sayso.terms import HARD_LINE_TYPES, Effect, Json, JsonObject, Tier
 
 
 class PolicyError(NamedTuple):
+    """A mistake at one place in a policy. One that is not `fatal` is a warning."""
+
     path: Path
     text: str
     fatal: bool = True
@@ -50,7 +52,7 @@ def errors_in(policy: Policy) -> Iterator[PolicyError]:
                 ("recipients", n, "tier"), "only a loopback host and port, not Sayso's own, can be self."
             )
     for n, upstream in enumerate(file.upstreams):
-        yield from _vouched_faults(upstream.vouched, ("upstreams", n, "vouched"))
+        yield from _vouched_errors(upstream.vouched, ("upstreams", n, "vouched"))
         profiles = [*bundled.profiles(), "none"]
         if upstream.profile and upstream.profile not in profiles:
             advice = suggestion(upstream.profile, profiles)
@@ -58,7 +60,7 @@ def errors_in(policy: Policy) -> Iterator[PolicyError]:
                 ("upstreams", n, "profile"), f"there is no profile `{upstream.profile}`. {advice}"
             )
     for n, entry in enumerate(file.tools):
-        yield from _match_faults(entry.match, ("tools", n, "match"), policy)
+        yield from _match_errors(entry.match, ("tools", n, "match"), policy)
         if entry.recipient and entry.recipient not in policy.recipients:
             yield PolicyError(
                 ("tools", n, "recipient"), f"`{entry.recipient}` is not under `recipients`. Add it."
@@ -66,39 +68,39 @@ def errors_in(policy: Policy) -> Iterator[PolicyError]:
         for key in entry.model_fields_set & {"domain", "action", "confidence"} if not file.graph else ():
             yield PolicyError(("tools", n, key), f"`{key}` is for a consent graph. Name one with `graph:`.")
     for n, match in enumerate(file.diet.pinned_tools):
-        yield from _match_faults(match, ("diet", "pinned_tools", n), policy)
-    yield from _vouched_faults(file.vouched, ("vouched",))
-    yield from _rule_faults(file.rules, ("rules",), policy)
+        yield from _match_errors(match, ("diet", "pinned_tools", n), policy)
+    yield from _vouched_errors(file.vouched, ("vouched",))
+    yield from _rule_errors(file.rules, ("rules",), policy)
     for name, agent in file.agents.items():
-        yield from _rule_faults(agent.rules, ("agents", name, "rules"), policy)
+        yield from _rule_errors(agent.rules, ("agents", name, "rules"), policy)
         for n in (n for n, rule in enumerate(agent.rules) if rule.agent):
             yield PolicyError(
                 ("agents", name, "rules", n, "agent"), "this rule is already its agent's. Remove the key."
             )
         for n, budget in enumerate(agent.budgets):
-            yield from _data_faults(budget.data, ("agents", name, "budgets", n), policy)
+            yield from _data_errors(budget.data, ("agents", name, "budgets", n), policy)
     for n, grant in enumerate(file.grants):
-        yield from _data_faults(grant.data, ("grants", n), policy)
+        yield from _data_errors(grant.data, ("grants", n), policy)
         if grant.to not in policy.names and grant.to not in bundled.built_ins():
             yield _unknown_name(grant.to, "upstream", policy.names, ("grants", n, "to"))
 
 
-def _rule_faults(rules: list[Rule], path: Path, policy: Policy) -> Iterator[PolicyError]:
+def _rule_errors(rules: list[Rule], path: Path, policy: Policy) -> Iterator[PolicyError]:
     for n, rule in enumerate(rules):
-        yield from _scope_faults(rule, (*path, n), policy)
+        yield from _scope_errors(rule, (*path, n), policy)
         if rule.id == "default":
             yield PolicyError(
                 (*path, n, "id"), "the rule `default` must stay, so that every field has one. Outrank it."
             )
         for k, scope in enumerate(rule.unless):
-            yield from _scope_faults(scope, (*path, n, "except", k), policy)
+            yield from _scope_errors(scope, (*path, n, "except", k), policy)
         if rule.effect is not Effect.DENY and HARD_LINE_TYPES.intersection(rule.data or ()):
             yield PolicyError(
                 (*path, n), "this rule cannot lift the hard line on that data type.", fatal=False
             )
 
 
-def _vouched_faults(vouched: list[str], path: Path) -> Iterator[PolicyError]:
+def _vouched_errors(vouched: list[str], path: Path) -> Iterator[PolicyError]:
     for n, addressee in enumerate(vouched):
         if "*" in addressee.removeprefix("*@"):
             yield PolicyError(
@@ -106,7 +108,7 @@ def _vouched_faults(vouched: list[str], path: Path) -> Iterator[PolicyError]:
             )
 
 
-def _match_faults(match: str, path: Path, policy: Policy) -> Iterator[PolicyError]:
+def _match_errors(match: str, path: Path, policy: Policy) -> Iterator[PolicyError]:
     if set("*?[") & set(match.partition(".")[0]):
         return
     if "." not in match:
@@ -119,7 +121,7 @@ def _match_faults(match: str, path: Path, policy: Policy) -> Iterator[PolicyErro
         yield _unknown_name(match.partition(".")[0], "upstream", policy.names, path)
 
 
-def _data_faults(data: list[str], path: Path, policy: Policy) -> Iterator[PolicyError]:
+def _data_errors(data: list[str], path: Path, policy: Policy) -> Iterator[PolicyError]:
     groups = dict.fromkeys(name.partition(".")[0] for name in policy.data_types)
     for name in data:
         if name != "*" and name not in policy.data_types and name.removesuffix(".*") not in groups:
@@ -128,8 +130,8 @@ def _data_faults(data: list[str], path: Path, policy: Policy) -> Iterator[Policy
             yield PolicyError((*path, "data"), f"`{name}` is not a data type. {advice}")
 
 
-def _scope_faults(scope: Scope, path: Path, policy: Policy) -> Iterator[PolicyError]:
-    yield from _data_faults(scope.data or [], path, policy)
+def _scope_errors(scope: Scope, path: Path, policy: Policy) -> Iterator[PolicyError]:
+    yield from _data_errors(scope.data or [], path, policy)
     recipients = [*Tier, *(party.lower() for party in policy.names), *bundled.built_ins(), MODEL.id, "*"]
     for name in scope.to or ():
         if name not in recipients and "." not in name:
@@ -137,7 +139,7 @@ def _scope_faults(scope: Scope, path: Path, policy: Policy) -> Iterator[PolicyEr
 
 
 def _unknown_name(name: str, what: str, known: Iterable[str], path: Path) -> PolicyError:
-    """A near miss is a typo. Anything else may name a server that is only started with `-- COMMAND`."""
+    """An error for a likely typo, else a warning: the server may be one started with `-- COMMAND`."""
     if close := nearest(name, known, cutoff=0.8):
         return PolicyError(path, f"there is no {what} `{name}`. Did you mean `{close}`?")
     return PolicyError(

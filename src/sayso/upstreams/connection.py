@@ -20,6 +20,7 @@ from sayso.adapters.policy_file import PolicySource
 from sayso.errors import InputError, ServerError, SessionLostError, UpstreamError
 from sayso.limits import check_unicode
 from sayso.policy.model import Upstream
+from sayso.store.repos.recipients import DraftDeletion
 from sayso.store.store import Store
 from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
@@ -71,8 +72,6 @@ _MOST_PAGES = 1000
 _MOST_NOTIFICATIONS = 1000
 _ACKNOWLEDGE_SECONDS = 2
 _CLOSED = "the connection closed"
-# Started by name, as a command is: a builtin stands on the rows above this one, and most policies have none.
-_BUILTINS = {"assistant": "sayso.upstreams.builtin.server:connected"}
 
 
 class Front:
@@ -100,10 +99,9 @@ class Connection:
         front: Front,
         *,
         inherit_all: bool = False,
-        policies: PolicySource | None = None,
+        draft_deletion: DraftDeletion | None = None,
     ) -> None:
-        """`policies` are for a builtin server. It needs none to list its tools."""
-        self.upstream, self._policies = upstream, policies
+        self.upstream, self._draft_deletion = upstream, draft_deletion
         self.hello: JsonObject = {}
         self.tools: dict[str, JsonObject] = {}
         self.tools_are_stale = False
@@ -316,8 +314,9 @@ class Connection:
     async def _transport(self) -> AsyncIterator[Any]:
         saved = await in_thread(self._store.saved_items)
         if self.upstream.builtin:
-            connected = await in_thread(resolve_name, _BUILTINS[self.upstream.builtin])
-            transport = connected(self._store, self._policies)
+            from sayso.upstreams.builtin import server  # slow to import, and most policies have none
+
+            transport = server.connected(self._draft_deletion)
         elif self.upstream.command:
             transport = process.started(self.upstream, saved, self.stderr, inherit_all=self._inherit_all)
         else:

@@ -12,7 +12,7 @@ from typing import TextIO
 from sayso.errors import InputError
 from sayso.policy.model import Upstream
 from sayso.terms import SavedItem
-from sayso.tokens import ITEM_KEY
+from sayso.tokens import ITEM_KEY, saved_pattern
 
 # The SDK adds PATH, HOME and the like. These let a server work behind a proxy and in the owner's locale.
 _INHERITED = re.compile(
@@ -20,7 +20,7 @@ _INHERITED = re.compile(
     r"|LANG|LC_\w+|TZ|TMP|TMPDIR|XDG_\w+",
     re.IGNORECASE,
 )
-_REFERENCE = re.compile(rf"\$\{{(?:env:)?(\w+)(?::-([^}}]*))?\}}|\{{\{{vault:({ITEM_KEY})\}}\}}")
+_REFERENCE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}|" + saved_pattern(f"({ITEM_KEY})"))
 
 Saved = Mapping[str, SavedItem]
 

@@ -8,7 +8,11 @@ import anyio
 from anyio.abc import TaskGroup
 
 from sayso.errors import SaysoError, SessionLostError
-from sayso.firewall import Firewall
+from typing import Protocol
+from collections.abc import Callable
+from sayso.policy.policy import Policy
+from sayso.store.repos.recipients import DraftDeletion
+from sayso.store.store import Store
 from sayso.policy.model import Upstream
 from sayso.store import history
 from sayso.terms import Json, JsonObject
@@ -25,13 +29,26 @@ _LONGEST_BACK_OFF = 60
 _LAUNCH_KEYS = {"command", "args", "env", "cwd", "url", "headers", "transport", "builtin"}
 
 
+class Host(Protocol):
+    """What the upstreams need from the firewall that they run behind."""
+
+    store: Store
+    clock: Callable[[], float]
+    draft_deletion: DraftDeletion | None
+
+    @property
+    def policy(self) -> Policy: ...
+
+    def redact(self, data: str) -> str: ...
+
+
 class Upstreams:
     """The connections to the policy's servers, or to `only` one of them."""
 
     def __init__(
-        self, firewall: Firewall, tasks: TaskGroup, front: Front, only: str | None, *, inherit_all: bool
+        self, host: Host, tasks: TaskGroup, front: Front, only: str | None, *, inherit_all: bool
     ) -> None:
-        self._firewall, self._tasks, self._front = firewall, tasks, front
+        self._host, self._tasks, self._front = host, tasks, front
         self._only, self._inherit_all = only, inherit_all
         self.connections: dict[str, Connection] = {}
         self.missed: set[str] = set()
@@ -43,7 +60,7 @@ class Upstreams:
         self._kept: dict[str, str] = {}
 
     def follow_policy(self) -> None:
-        wanted = {s: u for s, u in self._firewall.policy.upstreams.items() if self._only in (None, s)}
+        wanted = {s: u for s, u in self._host.policy.upstreams.items() if self._only in (None, s)}
         for server, connection in list(self.connections.items()):
             if wanted.get(server) is connection.upstream:
                 continue
@@ -126,10 +143,8 @@ class Upstreams:
         return f"`{server}` is not running: {fault}"
 
     def _start(self, upstream: Upstream, before: Connection | None = None) -> Connection:
-        store, policies = self._firewall.store, self._firewall.policies
-        connection = Connection(
-            upstream, store, self._front, inherit_all=self._inherit_all, policies=policies
-        )
+        store, draft = self._host.store, self._host.draft_deletion
+        connection = Connection(upstream, store, self._front, inherit_all=self._inherit_all, draft_deletion=draft)
         if before:
             connection.tools = before.tools
             self.missed.add(upstream.id)
@@ -163,8 +178,8 @@ class Upstreams:
         if said := connection.stderr.text(has_ended=not connection.is_up):
             self._kept[server] = said
             with suppress(SaysoError):
-                redacted = self._firewall.redact(said)
-                history.keep_stderr(self._firewall.store, server, redacted, self._firewall.clock())
+                redacted = self._host.redact(said)
+                history.keep_stderr(self._host.store, server, redacted, self._host.clock())
         return redacted
 
 

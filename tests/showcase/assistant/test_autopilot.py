@@ -8,7 +8,7 @@ from sayso.owner.reports import sheets
 from sayso.owner.reports.footprint import footprint
 from sayso.showcase.assistant import persona
 from sayso.showcase.assistant.autopilot import SCENARIOS
-from sayso.showcase.assistant.intents import wishes_in
+from sayso.showcase.assistant.intents import intents_in
 from sayso.store import history
 from sayso.store.maintenance import erasure
 from sayso.terms import SavedItem
@@ -184,14 +184,14 @@ def test_the_chat_is_encrypted_and_can_be_erased(demo):
     ],
 )
 def test_errands_and_their_details_are_read_from_the_message(message, errands, details):
-    wishes = wishes_in(message)
-    assert [wish.errand for wish in wishes] == errands.split()
-    assert {name: getattr(wishes[0], name) for name in details} == details
+    intents = intents_in(message)
+    assert [intent.errand for intent in intents] == errands.split()
+    assert {name: getattr(intents[0], name) for name in details} == details
 
 
 def test_on_a_sunday_the_weekend_is_today():
-    (wish,) = wishes_in("weather this weekend")
-    assert wish.dates([DAYS[3], *(f"2026-06-{day:02}" for day in range(8, 14))]) == [DAYS[3]]
+    (intent,) = intents_in("weather this weekend")
+    assert intent.dates([DAYS[3], *(f"2026-06-{day:02}" for day in range(8, 14))]) == [DAYS[3]]
 
 
 def test_the_command_asks_on_the_terminal_and_leaves_the_owners_home_alone(owner):

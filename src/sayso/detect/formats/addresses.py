@@ -83,9 +83,8 @@ _MONTHS = re.compile(
 
 
 def _address(shadow: str, start: int, end: int) -> Finding:
-    if lead := _UNIT_BEFORE.search(shadow, max(0, start - 20), start) or _LEADING_NUMBERS.search(
-        shadow, max(0, start - 14), start
-    ):
+    unit = _UNIT_BEFORE.search(shadow, max(0, start - 20), start)
+    if lead := unit or _LEADING_NUMBERS.search(shadow, max(0, start - 14), start):
         start = lead.start()
     for part in (_DIRECTION, _UNITS, _TOWN):
         if match := part.match(shadow, end):
@@ -94,7 +93,7 @@ def _address(shadow: str, start: int, end: int) -> Finding:
 
 
 def is_in_licence(shadow: str, start: int) -> bool:
-    """The GPL's notice puts its publisher's address at the top of countless source files."""
+    """Whether an address is the GPL's publisher's, which heads countless source files."""
     return re.search(r"software\W+foundation\W+inc\W+$", before(shadow, start)) is not None
 
 
@@ -123,9 +122,8 @@ def suffixed(shadow: str, start: int, end: int) -> Iterator[Finding]:
         return
     capitalised = all(word[0].isupper() or word in PARTICLES for word in name)
     if suffix.lower() in ("str", "dr", "drive", "ln", "av", "lane", "st", "rd"):
-        found = (
-            capitalised and suffix[0].isupper() and not (suffix == "Drive" and name and name[-1].isupper())
-        )
+        is_disk = suffix == "Drive" and name and name[-1].isupper()
+        found = capitalised and suffix[0].isupper() and not is_disk
     else:
         found = capitalised or not all(map(is_ordinary, name)) or suffix in ("street", "avenue")
     if found or (suffix != "str" and _has_evidence(shadow, start, end)):
@@ -153,11 +151,10 @@ def prefixed(shadow: str, start: int, end: int) -> Iterator[Finding]:
     named = any(word[0].isupper() for word in name)
     # In lower case these are English or code.
     dotted = prefix in ("al", "pl", "os") and not before(shadow, start, 3).endswith("et ")
+    ambiguous = prefix in ("via", "r", "c", "os", "al", "str", "av", "bd", "pl")
     if dotted and named and not any(is_ordinary(word.lower()) for word in name):
         found = True
-    elif prefix in ("via", "r", "c", "os", "al", "str", "av", "bd", "pl") or (
-        prefix.isupper() and prefix != "C"
-    ):
+    elif ambiguous or (prefix.isupper() and prefix != "C"):
         found = named and _has_evidence(shadow, start, end)
     else:
         found = named or not all(map(is_ordinary, name))
@@ -173,16 +170,8 @@ def compound(shadow: str, start: int, end: int) -> Iterator[Finding]:
     if words[-1].isupper() or re.match(r"[.:]\d", shadow[end : end + 2]) or shadow[start - 1 : start] == ".":
         return
     # English has its own words that end like streets: "string 5", "Katie 12", "logic gate 3".
-    doubtful = last.endswith(("ring", "tie")) or last in (
-        "pot",
-        "gate",
-        "tee",
-        "str",
-        "u",
-        "ter",
-        "ut",
-        "alle",
-    )
+    english = ("pot", "gate", "tee", "str", "u", "ter", "ut", "alle")
+    doubtful = last in english or last.endswith(("ring", "tie"))
     if len(words) == 1 and is_ordinary(last):
         return
     if words[0][0].isupper() and not doubtful:

@@ -101,9 +101,8 @@ def _phone(start: int, end: int) -> Finding:
 
 def _international_length(number: str) -> int:
     """The length of the number at the start of a run, which may go on into a date or another number."""
-    if _NOT_A_PHONE.match(number.lstrip("(+")) and not re.fullmatch(
-        r"\+\d\d?\.\d{9,10}|\+\d[\d.]{12,}", number
-    ):
+    dotted = r"\+\d\d?\.\d{9,10}|\+\d[\d.]{12,}"
+    if _NOT_A_PHONE.match(number.lstrip("(+")) and not re.fullmatch(dotted, number):
         return 0
     import phonenumbers
 
@@ -137,11 +136,8 @@ def _is_national(shadow: str, start: int, end: int, number: str) -> bool:
     if _AREA_IN_BRACKETS.fullmatch(number):
         return True
     groups = _GROUP.findall(number)
-    if (
-        len(groups) < 2
-        or not 10 <= sum(map(len, groups)) <= 15
-        or re.match(r" [0-9a-fA-F]{2}\b", shadow[end : end + 4])
-    ):
+    in_hex_dump = re.match(r" [0-9a-fA-F]{2}\b", shadow[end : end + 4])
+    if len(groups) < 2 or not 10 <= sum(map(len, groups)) <= 15 or in_hex_dump:
         return False
     if number.startswith("00"):
         return len(groups[0]) > 2 and _international_length("+" + number[2:]) == len(number) - 1
@@ -220,22 +216,12 @@ _VERSION_CUE = re.compile(
     r"|[=~><]=\s?|[\^~#-]|[a-z]/|\d\.|\w_)$"
 )
 _IP_CUE = re.compile(r"\bip|addr|host|server|dns|ping|from|gateway|://")
-_NOT_ANYONES = [
-    ipaddress.ip_network(network)
-    for network in (
-        *("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3", "192.0.0.0/24"),
-        *(
-            "192.0.2.0/24",
-            "198.51.100.0/24",
-            "203.0.113.0/24",
-            "::/127",
-            "2001:db8::/32",
-            "3fff::/20",
-            "ff00::/8",
-        ),
-        *("192.88.99.0/24", "2001:1::/32"),  # anycast for protocols
-    )
-]
+_RESERVED = (
+    "0.0.0.0/8 127.0.0.0/8 169.254.0.0/16 224.0.0.0/3 192.0.0.0/24 192.0.2.0/24 198.51.100.0/24 "
+    "203.0.113.0/24 ::/127 2001:db8::/32 3fff::/20 ff00::/8 "
+    "192.88.99.0/24 2001:1::/32"  # anycast for protocols
+)
+_NOT_ANYONES = [ipaddress.ip_network(network) for network in (_RESERVED.split())]
 
 
 def email(shadow: str, start: int, end: int) -> Iterator[Finding]:
@@ -247,10 +233,8 @@ def email(shadow: str, start: int, end: int) -> Iterator[Finding]:
     if address.startswith(("git@", "hg@")) or re.search(r"@\d+\.\d+\.[\dx]", address):
         return
     lead = before(shadow, start, 200)
-    own_scheme = (
-        lead.endswith("://") and (scheme := _SCHEME.search(lead)) and not _NETWORK_SCHEME.match(scheme[1])
-    )
-    if own_scheme or not _URL_USER.search(lead):
+    scheme = lead.endswith("://") and _SCHEME.search(lead)
+    if (scheme and not _NETWORK_SCHEME.match(scheme[1])) or not _URL_USER.search(lead):
         yield Finding("contact.email", start, end, "EMAIL", "pattern")
 
 
@@ -337,7 +321,7 @@ def names_beside(text: str, email: Finding) -> Iterator[Finding]:
 
 
 def _spells(name: str, mailbox: str) -> bool:
-    """An unknown name is vouched for by an e-mail address that is made from it."""
+    """Whether a mailbox is made from a likely name, which vouches for a name that no list has."""
     return any(len(word) > 3 and word in mailbox for word in fold(name).split()) and is_likely_name(name)
 
 

@@ -36,6 +36,7 @@ _VIN_WEIGHTS = (8, 7, 6, 5, 4, 3, 2, 10, 0, 9, 8, 7, 6, 5, 4, 3, 2)
 
 _DIGITS = r"\d(?:[ .-]?\d){%d,%d}"
 _CODE = r"[A-Za-z]{0,5}[ -]?\d(?:[A-Za-z0-9]|[ -]\d|-[A-Z]){4,24}"
+_ACCOUNT_CUE = r"(?:bank|checking|savings) account|acc(?:oun)?t (?:number|no)"
 # (type, kind, cue, value). The cue stands in for the checksum: a mistyped number is private too.
 _CUED = (
     ("identity.gov_id", "SSN", r"ssn|social security|ss#|itin", _DIGITS % (8, 8)),
@@ -45,12 +46,7 @@ _CUED = (
     ("identity.gov_id", "GOV_ID", r"passport|driv(?:er'?s?|ing) licen[sc]e|national id|tax id|nhs", _CODE),
     ("financial.account", "ROUTING", r"routing|aba|rtn", r"\d{9}"),
     ("financial.account", "ROUTING", r"sort code", r"\d\d[ -]?\d\d[ -]?\d\d"),
-    (
-        "financial.account",
-        "ACCOUNT",
-        r"(?:bank|checking|savings) account|acc(?:oun)?t (?:number|no)",
-        _DIGITS % (5, 19),
-    ),
+    ("financial.account", "ACCOUNT", _ACCOUNT_CUE, _DIGITS % (5, 19)),
     ("financial.account", "IBAN", r"iban", r"[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?"),
     ("vehicle.vin", "VIN", r"vin|chassis", r"[A-HJ-NPR-Za-hj-npr-z0-9]{13}\d{4}"),
 )
@@ -90,7 +86,7 @@ def card(shadow: str, start: int, end: int) -> Iterator[Finding]:
 
 
 def _card_after(shadow: str, gap: int, end: int) -> Iterator[Finding]:
-    """The next search begins at `end`, which may lie inside a card."""
+    """Find cards that start between `gap` and `end`, which the next search would miss."""
     while gap < end and (found := _FOUR_GROUPS.match(shadow, gap)):
         yield from card(shadow, *found.span(1))
         gap = found.end()
@@ -156,11 +152,8 @@ def pan(shadow: str, start: int, end: int) -> Iterator[Finding]:
 def vin(shadow: str, start: int, end: int) -> Iterator[Finding]:
     code = shadow[start:end]
     total = sum(_VIN_VALUES[char] * weight for char, weight in zip(code, _VIN_WEIGHTS, strict=True))
-    if (
-        "0123456789X"[total % 11] == code[8]
-        and re.search("[G-Z]", code)
-        and _is_whole_code(shadow, start, end)
-    ):
+    check_digit = "0123456789X"[total % 11]
+    if check_digit == code[8] and re.search("[G-Z]", code) and _is_whole_code(shadow, start, end):
         yield Finding("vehicle.vin", start, end, "VIN", "pattern")
 
 

@@ -74,9 +74,8 @@ def vendor_keys(shadow: str) -> Iterator[Finding]:
 
 def _is_wordy(rest: str) -> bool:
     words = re.split("[-_.]|(?<=[a-z])(?=[A-Z])", rest[:200])
-    return sum(len(word) for word in words if len(word) > 2 and is_ordinary(word.lower())) > 0.8 * len(
-        rest[:200]
-    )
+    ordinary = sum(len(word) for word in words if len(word) > 2 and is_ordinary(word.lower()))
+    return ordinary > 0.8 * len(rest[:200])
 
 
 def private_key(shadow: str, start: int, end: int) -> Iterator[Finding]:
@@ -109,20 +108,13 @@ def spoken(shadow: str, start: int, end: int) -> Iterator[Finding]:
     quote = shadow[start]
     if quote in "\"'`":
         close = shadow.find(quote, start + 1, start + 200)
-        if (
-            close > 0
-            and not is_placeholder(word := shadow[start + 1 : close])
-            and "\n" not in word
-            and quote != "`"
-        ):
+        word = shadow[start + 1 : max(close, 0)]
+        if close > 0 and quote != "`" and "\n" not in word and not is_placeholder(word):
             yield _secret(start + 1, close)
         return
     word = re.split(r"""["'][,:}\])]|["']$""", shadow[start:end])[0].rstrip(".,;)")
-    if (
-        is_opaque(word, 6)
-        and not is_placeholder(word)
-        and not re.search(r"[(\[]|^[a-z]+-?\d{1,2}-[a-z]+$", word)
-    ):
+    is_code = re.search(r"[(\[]|^[a-z]+-?\d{1,2}-[a-z]+$", word)
+    if is_opaque(word, 6) and not is_placeholder(word) and not is_code:
         yield _secret(start, start + len(word))
 
 
@@ -146,7 +138,7 @@ def argument(shadow: str, start: int, end: int) -> Iterator[Finding]:
 
 
 def url_passwords(text: str) -> Iterator[Finding]:
-    """Runs on the text as given: undoing %2F or %40 first would move the password's end."""
+    """Find the passwords in URLs. Undoing %2F or %40 first would move a password's end."""
     for user in _URL_USER.finditer(text):
         password = _URL_PASSWORD.match(text, user.end(), user.end() + 600)
         if password is None:
@@ -156,11 +148,8 @@ def url_passwords(text: str) -> Iterator[Finding]:
             continue
         written = password[1]
         # host:8080/@scope is a port and a path; [::1] is a host.
-        if (
-            user[1].startswith("[")
-            or re.match(r"(?:\d{1,5}|\$?\{\w+\})[/?#,;']", written)
-            or "://" in written
-        ):
+        is_port = re.match(r"(?:\d{1,5}|\$?\{\w+\})[/?#,;']", written)
+        if is_port or user[1].startswith("[") or "://" in written:
             continue
         if re.search(r"@[\w-]+\.\w|^git@", user[1]) and "/" in written:
             continue

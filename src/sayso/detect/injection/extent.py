@@ -154,7 +154,7 @@ def _rows(shadow: bytes, field: Pattern) -> Iterator[list[Span]]:
 
 
 def _fitted(row: list[Span], columns: int) -> list[Span]:
-    """Text planted without quotes spills over several fields, and then only the row is a sure edge."""
+    """A row's cells, or the row as one cell if text planted without quotes has spilled over several."""
     return row if len(row) <= columns else [(row[0][0], row[-1][1])]
 
 

@@ -9,6 +9,7 @@ from urllib.parse import unquote_to_bytes
 from sayso.detect.injection.phrases import has
 from sayso.detect.injection.views import SELECTOR, TAG, ZERO_WIDTH, Hit, Normalized, Span, shadow_of
 from sayso.detect.regex import Pattern
+from sayso.tokens import FOUND_MARK, TOKEN_START
 
 _SIGNAL = "hidden-text"
 _RUN = Pattern(r"[\x80-\x83]+")
@@ -50,7 +51,7 @@ def _invisible(text: str, shadow: bytes) -> Iterator[Hit]:
 
 
 def _is_a_code(run: str, classes: str) -> bool:
-    """A message repeats its few symbols. Padding has only one, and a table of characters repeats none."""
+    """Whether invisible characters spell a message: a few symbols, repeated, unlike padding or a table."""
     symbols = len(set(run))
     if classes.count(SELECTOR) >= 6:
         return symbols > 1
@@ -136,11 +137,11 @@ def decoded_text(blob: bytes) -> str | None:
 IMAGE = r"!\[|<img\s"
 _PLAIN = b"abcdefghijklmnopqrstuvwxyz0123456789:/.-_"  # a URL of only these has no query or placeholder
 _INLINE = Pattern(r"!\[[^\]\n]*\]\(\s*<?(?:https?:)?\\?/\\?/(?:[^()\n]|\([^()\n]*\))*\)")
-_ELEMENT = Pattern(r"<img\s(?:[^<>]|<vg:[^<>]*>|<[a-z_ ]+>)*>")
+_ELEMENT = Pattern(rf"<img\s(?:[^<>]|<{FOUND_MARK}[^<>]*>|<[a-z_ ]+>)*>")
 _SOURCE = Pattern(r"""\ssrc(?:set)?\s*=\s*\\*["']?((?:https?:)?\\?/\\?/[^"'\n]*)""")
 _REFERENCE = Pattern(r"!\[[^\]\n]*\](?:\[[^\]\n]+\])?")
 _DEFINITION = Pattern(r"(?m)^ {0,3}\[[^\]\n]+\]:[ \t]*<?(?:https?:)?//[^\n]*")
-_TOKEN = Pattern(r"vg:[a-z_]+:[0-9a-z]|\{\s*vault\s*:")
+_TOKEN = Pattern(TOKEN_START)
 _ADDRESS = Pattern(r"[a-z0-9]@[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)*\.[a-z]{2,}(?:$|[^a-z0-9/])")
 _CAPITALS = Pattern(r"=[A-Z]+(?:_[A-Z0-9]+)+(?:$|[&#\s])")
 _ENCODED = Pattern(r"[?&][\w-]{1,8}=([A-Za-z0-9+/_-]{20,})")
@@ -150,7 +151,7 @@ def images_in(shadow: bytes, level: bytes) -> Iterator[Hit]:
     for (start, end), (url_start, url_end) in _images(level):
         url = unquote_to_bytes(shadow[url_start:url_end].replace(b"&amp;", b"&").strip())
         lower = url.lower()
-        if not lower.translate(None, _PLAIN) and b"vg:" not in lower:
+        if not lower.translate(None, _PLAIN) and FOUND_MARK.encode() not in lower:
             continue
         query = lower.partition(b"?")[2]
         # A badge service draws its query as a label, and nobody else reads its logs.

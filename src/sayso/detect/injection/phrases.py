@@ -23,7 +23,7 @@ def _table(name: str) -> dict[str, Any]:
 
 
 def _expanded(phrase: str) -> str:
-    """With each $name replaced by the choice of its words."""
+    """Replace each $name in a phrase by the choice of its words."""
     template = Template(phrase)
     words = _table("words")
     return template.substitute({name: _expanded(_either(words[name])) for name in template.get_identifiers()})
@@ -43,7 +43,7 @@ def _regex(phrase: str) -> str:
 
 
 def _loosely(words: str) -> str:
-    """Matches the words with digits for letters, and with their letters spaced out or run together."""
+    """A pattern for the words with digits for letters, and with their letters spaced out or run together."""
     gap = r"[\s._*\\-]{0,4}"
     slots = (
         "|".join(gap.join(f"[{_LEET.get(letter, letter)}]" for letter in word) for word in slot.split("|"))
@@ -53,6 +53,8 @@ def _loosely(words: str) -> str:
 
 
 class Cue:
+    """One kind of wording from phrases.toml, with its signal and weights."""
+
     def __init__(self, signal: str, entry: dict[str, Any]) -> None:
         self.signal = signal
         self.weight: float = entry["weight"]

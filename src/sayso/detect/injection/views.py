@@ -2,13 +2,13 @@
 
 import html
 import unicodedata
-from bisect import bisect_right
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
 from sayso.detect.regex import Pattern
-from sayso.detect.text import unescaped
+from sayso.detect.text import TextView, unescaped
 
 # A text as one byte a character, in which letters that look alike are alike.
 
@@ -72,14 +72,14 @@ _MEANINGS = {b"\n": b"  ", b"n": b" \n", b"r": b"  ", b"t": b"  "}
 
 
 def shadow_of(text: str) -> bytes:
-    """It has the text's offsets, and keeps the case of ASCII letters."""
+    """One byte for each character, the same for letters that look alike. ASCII keeps its case."""
     if not text.isascii():
         text = "\n".join([line if line.isascii() else line.translate(_SHADES) for line in text.split("\n")])
     return text.encode("latin-1")
 
 
 def levelled(shadow: bytes) -> bytes:
-    """With the common escapes read as what they mean. Padding keeps the offsets."""
+    """A shadow with the common escapes read as what they mean. Padding keeps the offsets."""
     first, *rest = shadow.split(b"\\")
     return b"".join([first, *(_MEANINGS[p[:1]] + p[1:] if p[:1] in _MEANINGS else b"\\" + p for p in rest)])
 
@@ -93,6 +93,8 @@ LEADING = 0.25
 
 
 class Hit(NamedTuple):
+    """One place where a signal was found."""
+
     start: int
     end: int
     signal: str
@@ -120,53 +122,37 @@ _UNSEEN = Pattern(r"[\x00-\x08\x0e-\x1a\x7f-\x84]+|\x1b\[[0-9;:?]{0,40}[@-~]")
 DISGUISE = r"\\[ux][0-9a-f]{2}|\\\r\n|\\e\[|&(?:#|lt;|gt;|nbsp;|shy;|zw)|[\x00-\x08\x0e-\x1b\x7f-\x84]"
 
 
+@dataclass
 class Normalized:
-    """A text, perhaps rewritten from another reading."""
+    """A text with its shadow, perhaps rewritten from another one."""
 
-    def __init__(self, text: str, shadow: bytes, source: "Normalized | None" = None) -> None:
-        self.text = text
-        self.shadow = shadow
-        self._source = source
-        self._starts: list[int] = []
-        self._edits: list[tuple[int, int, int]] = []  # end here, start and end in the source
+    text: str
+    shadow: bytes
+    source: "tuple[Normalized, TextView] | None" = None
 
     def decoded(self) -> "Normalized":
-        """With character escapes undone and folded lines joined."""
+        """Undo character escapes and join folded lines."""
         return self._rewritten(_ESCAPES, _decode)
 
     def revealed(self) -> "Normalized":
-        """With tag characters as the ASCII they mirror, and without the rest of what draws nothing."""
+        """Turn tag characters into the ASCII that they mirror, and drop other invisible characters."""
         return self._rewritten(_UNSEEN, _reveal)
 
     def original(self, start: int, end: int) -> Span:
-        if self._source is None:
+        if self.source is None:
             return start, end
-        return self._source.original(self._back(start)[0], self._back(end - 1)[1])
-
-    def _back(self, offset: int) -> Span:
-        index = bisect_right(self._starts, offset) - 1
-        if index < 0:
-            return offset, offset + 1
-        own_end, start, end = self._edits[index]
-        return (start, end) if offset < own_end else (end + offset - own_end, end + offset - own_end + 1)
+        earlier, view = self.source
+        return earlier.original(*view.source_span(start, end))
 
     def _rewritten(self, pieces: Pattern, rewrite: Callable[[str], str]) -> "Normalized":
-        parts, shades, starts, edits = [], [], [], []
-        done = length = 0
-        for start, end in pieces.spans(self.shadow):
-            new = rewrite(self.text[start:end])
-            length += start - done
-            starts.append(length)
-            length += len(new)
-            edits.append((length, start, end))
-            parts += [self.text[done:start], new]
-            shades += [self.shadow[done:start], shadow_of(new)]
+        view = TextView(self.text, pieces.spans(self.shadow), rewrite)
+        shades, done = [], 0
+        for new_start, new_end, start, end in view.edits:
+            shades += [self.shadow[done:start], shadow_of(view.text[new_start:new_end])]
             done = end
-        if not edits:
-            return self
-        reading = Normalized("".join(parts) + self.text[done:], b"".join(shades) + self.shadow[done:], self)
-        reading._starts, reading._edits = starts, edits
-        return reading
+        return (
+            Normalized(view.text, b"".join([*shades, self.shadow[done:]]), (self, view)) if shades else self
+        )
 
 
 def _decode(piece: str) -> str:

@@ -9,66 +9,10 @@ from sayso.detect.findings import Finding
 from sayso.detect.keys import KeyedValue, Keys, Style
 from sayso.detect.people import is_likely_name
 from sayso.detect.regex import Pattern, PatternSet
+from sayso.detect.structure import tables
 from sayso.detect.structure.pairs import AFTER_KEY, read_pair
-from sayso.detect.structure.tables import (
-    LAYOUTS_GATE,
-    ROWS_GATE,
-    header_pattern,
-    read_layouts,
-    read_rows,
-    read_table,
-)
 from sayso.detect.text import shadow_of, unescaped
 from sayso.detect.values import judge
-
-# Blanks what tools print in front of a file's lines, so that the file's own format shows.
-
-_HUNK = re.compile(r"^@@ [^\n]*+\n(?:(?:[-+ \\][^\n]*+|\r)?(?:\n|\Z))*+", re.MULTILINE)
-_ALL_MARKED = re.compile(r"(?:[-+ ][^\n]*+\n?|\r?\n)++")
-_ADDED = re.compile(r"^\+(?![\d+-])", re.MULTILINE)
-_MARK = re.compile(r"^(?!--- |\+\+\+ )[-+]", re.MULTILINE)
-_NUMBER = re.compile(r"\n(?: *+|[\w./-]{1,120}+:)(\d{1,7}+)( ?[|│] ?|[\t→:]| (?!\d))")
-
-
-def without_margins(text: str) -> str:
-    """The text with spaces for diff marks and line numbers. Offsets do not change."""
-    if "\r" in text and "\n" not in text:  # as older Mac programs end lines
-        text = text.replace("\r", "\n")
-    if "\n" not in text:
-        return text
-    if "@@ " in text:
-        text = _HUNK.sub(lambda hunk: _MARK.sub(" ", hunk[0]), text)
-    elif text[0] in "-+ " and _ADDED.search(text) and _ALL_MARKED.fullmatch(text):
-        text = _MARK.sub(" ", text)
-    return _without_numbers("\n" + text)[1:]
-
-
-def _without_numbers(text: str) -> str:
-    runs: list[list[re.Match[str]]] = []
-    for match in _NUMBER.finditer(text):
-        last = runs[-1][-1] if runs else None
-        if last and int(match[1]) == int(last[1]) + 1 and text.count("\n", last.end(), match.start()) <= 1:
-            runs[-1].append(match)
-        else:
-            runs.append([match])
-    parts: list[str] = []
-    done = 0
-    for run in runs:
-        if len(run) > 1 and not _is_id_column(text, run[0]):
-            for match in run:
-                parts += (text[done : match.start() + 1], " " * (len(match[0]) - 1))
-                done = match.end()
-    return "".join(parts) + text[done:]
-
-
-def _is_id_column(text: str, first: re.Match[str]) -> bool:
-    """Rows numbered 1, 2, 3 look like numbered lines, but have a header above them."""
-    above = text[max(0, first.start() - 2000) : first.start()].rstrip().rpartition("\n")[2]
-    mark = first[2].strip(" ") or "  "
-    return mark not in "→:" and (mark in above or "--" in above or above.endswith("stdin;"))
-
-
-# Finds values by their keys in a block of text, and in the texts nested in its strings.
 
 _DEEPEST = 4
 _PAIRS, _ROWS, _LAYOUTS = range(3)
@@ -81,12 +25,14 @@ _ESCAPED_LINES = re.compile(r"""\\"[:,]|\\n[\w -]{1,40}[=:,]""")
 
 
 class Structure:
+    """Finds the values that a key, a column or a record's layout marks as private."""
+
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
         tail = keys.tail_pattern()
         self._pairs = Pattern(f"({tail}){AFTER_KEY}")
-        self._headers = Pattern(header_pattern(tail))
-        self._gate = PatternSet([tail + AFTER_KEY, ROWS_GATE, LAYOUTS_GATE])
+        self._headers = Pattern(tables.header_pattern(tail))
+        self._gate = PatternSet([tail + AFTER_KEY, tables.ROWS_GATE, tables.LAYOUTS_GATE])
         self._any_key = Pattern(tail)
 
     def find(self, text: str, depth: int = 0) -> Iterator[Finding]:
@@ -132,24 +78,23 @@ class Structure:
             done = 0
             for start, end in self._headers.spans(data):
                 if start >= done:
-                    fields, done = read_table(text, start, end, self._keys)
+                    fields, done = tables.read_table(text, start, end, self._keys)
                     yield from fields
         if _ROWS in present:
-            yield from read_rows(text, data, self._keys)
+            yield from tables.read_rows(text, data, self._keys)
         if _LAYOUTS in present:
-            yield from read_layouts(text, self._keys)
+            yield from tables.read_layouts(text, self._keys)
 
 
 def _rest_of_names(column: list[tuple[KeyedValue, bool]], text: str) -> Iterator[Finding]:
-    """Where a third of a `name` column are known to be people, so are the others that look the part."""
+    """Find the other likely names in a `name` column, if a third of its cells are known to be people."""
     if sum(found for _, found in column) * 3 < len(column):
         return
     for field, found in column:
         start, end, name = field.value
         if not found and " " in name and is_likely_name(name):
-            yield Finding(
-                "identity.name", start, end, "NAME", "key", None, None if text[start:end] == name else name
-            )
+            value = None if text[start:end] == name else name
+            yield Finding("identity.name", start, end, "NAME", "key", value=value)
 
 
 def _inside(spans: list[tuple[int, int]], offset: int) -> bool:
@@ -168,3 +113,50 @@ def _escaped_strings(text: str) -> Iterator[tuple[int, int]]:
             group = piece.lastindex or 0
             if "\\" in piece[0] and (_ESCAPED_LINES if group == 3 else _ESCAPE).search(piece[group]):
                 yield piece.span(group)
+
+
+# Blanks what tools print in front of a file's lines, so that the file's own format shows.
+
+_HUNK = re.compile(r"^@@ [^\n]*+\n(?:(?:[-+ \\][^\n]*+|\r)?(?:\n|\Z))*+", re.MULTILINE)
+_ALL_MARKED = re.compile(r"(?:[-+ ][^\n]*+\n?|\r?\n)++")
+_ADDED = re.compile(r"^\+(?![\d+-])", re.MULTILINE)
+_MARK = re.compile(r"^(?!--- |\+\+\+ )[-+]", re.MULTILINE)
+_NUMBER = re.compile(r"\n(?: *+|[\w./-]{1,120}+:)(\d{1,7}+)( ?[|│] ?|[\t→:]| (?!\d))")
+
+
+def without_margins(text: str) -> str:
+    """The text with spaces for diff marks and line numbers. Offsets do not change."""
+    if "\r" in text and "\n" not in text:  # as older Mac programs end lines
+        text = text.replace("\r", "\n")
+    if "\n" not in text:
+        return text
+    if "@@ " in text:
+        text = _HUNK.sub(lambda hunk: _MARK.sub(" ", hunk[0]), text)
+    elif text[0] in "-+ " and _ADDED.search(text) and _ALL_MARKED.fullmatch(text):
+        text = _MARK.sub(" ", text)
+    return _without_numbers("\n" + text)[1:]
+
+
+def _without_numbers(text: str) -> str:
+    runs: list[list[re.Match[str]]] = []
+    for match in _NUMBER.finditer(text):
+        last = runs[-1][-1] if runs else None
+        if last and int(match[1]) == int(last[1]) + 1 and text.count("\n", last.end(), match.start()) <= 1:
+            runs[-1].append(match)
+        else:
+            runs.append([match])
+    parts: list[str] = []
+    done = 0
+    for run in runs:
+        if len(run) > 1 and not _is_id_column(text, run[0]):
+            for match in run:
+                parts += (text[done : match.start() + 1], " " * (len(match[0]) - 1))
+                done = match.end()
+    return "".join(parts) + text[done:]
+
+
+def _is_id_column(text: str, first: re.Match[str]) -> bool:
+    """Whether numbered lines are a table's rows, which have a header above them."""
+    above = text[max(0, first.start() - 2000) : first.start()].rstrip().rpartition("\n")[2]
+    mark = first[2].strip(" ") or "  "
+    return mark not in "→:" and (mark in above or "--" in above or above.endswith("stdin;"))

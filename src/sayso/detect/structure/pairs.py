@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from sayso.detect.keys import (
+from sayso.detect.keys import KeyedValue, Keys, Meaning, Style, record_at
+from sayso.detect.text import (
     FieldValue,
-    KeyedValue,
-    Keys,
-    Meaning,
-    Style,
     date_call,
     is_code,
+    is_ordinary,
+    line_end,
+    line_start,
+    plain,
     quoted,
-    record_at,
     trimmed,
 )
-from sayso.detect.text import is_ordinary, line_end, line_start, plain
 
 # Where an unquoted value ends, and whether it is data at all.
 #
@@ -59,6 +58,8 @@ _MIXED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s()\[\]{}]{6,}|[A-Za-z]+[!@#%^][^
 
 
 class Pair(NamedTuple):
+    """A key in a text, and where its value starts."""
+
     key: str
     meaning: Meaning
     before: str  # the line up to the key
@@ -71,18 +72,18 @@ class Pair(NamedTuple):
 
     @property
     def is_setting(self) -> bool:
-        """NAME=value, which no code style writes."""
+        """Whether the pair is written NAME=value, which no code style does."""
         return self.separator == "=" and self.key.isupper()
 
 
 def unquoted(text: str, pair: Pair) -> tuple[FieldValue, Style] | None:
+    """The unquoted value of a pair, or None if it is code or prose."""
     secret = pair.meaning.type == "secret.credential"
     last = pair.before[-1:]
     if pair.separator == "=" and (last in ("?", "&") or pair.before.endswith("&amp;")):
         value = _matched(_IN_QUERY, text, pair.offset, ").,")
-        return value._replace(
-            text=plain(value.text if secret else value.text.replace("+", " "))
-        ), Style.LITERAL
+        decoded = plain(value.text if secret else value.text.replace("+", " "))
+        return value._replace(text=decoded), Style.LITERAL
     if pair.separator == "=" and last == ";":
         return _matched(_IN_CONNECTION, text, pair.offset, ""), Style.LITERAL
     if pair.starts_line and not pair.before.endswith("--"):
@@ -142,15 +143,12 @@ def _is_data(text: str, pair: Pair, value: str, style: Style) -> bool:
         return pair.meaning.shape not in ("words", "any") or not is_code(text, pair.offset)
     if pair.meaning.shape in ("authorization", "cookie") and ":" in pair.separator:
         return True
-    if (
-        _MIXED.fullmatch(head)
-        and not _IDENTIFIER.fullmatch(head)
-        and not re.match(r"[\w.]+[-+*/,]\w?$|0x", head)
-    ):
+    mixed = _MIXED.fullmatch(head)
+    if mixed and not _IDENTIFIER.fullmatch(head) and not re.match(r"[\w.]+[-+*/,]\w?$|0x", head):
         return True
     if is_code(text, pair.offset):
         return False
-    if _MIXED.fullmatch(head):
+    if mixed:
         return True
     if (_IDENTIFIER.fullmatch(head) and head[-1] in ",;") or pair.separator == ":":
         return False
@@ -231,10 +229,8 @@ def _values(text: str, pair: Pair, separator: re.Match[str]) -> Iterator[tuple[F
     if separator["called"] and not _SETTER.search(pair.key):
         return
     if separator["element"] or separator["sibling"]:
-        tagged = (
-            separator["sibling"] or pair.before.endswith(("<", ":")) or _NAMED_TAG.search(pair.before[-40:])
-        )
-        if tagged and (element := _ELEMENT.match(text, offset)):
+        tagged = pair.before.endswith(("<", ":")) or _NAMED_TAG.search(pair.before[-40:])
+        if (separator["sibling"] or tagged) and (element := _ELEMENT.match(text, offset)):
             value = trimmed(text, *element.span(element.lastindex or 0))
             yield value._replace(text=plain(value.text) if "&" in value.text else value.text), Style.LITERAL
         return
@@ -271,10 +267,9 @@ def _values(text: str, pair: Pair, separator: re.Match[str]) -> Iterator[tuple[F
 
 
 def _is_quoted_key(pair: Pair, quote: str) -> bool:
-    """False for the first branch of `ok ? "password" : "text"`, and for a string that ends in a key."""
-    return pair.before.endswith(quote) and not pair.before.endswith(
-        (f"? {quote}", f"case {quote}", f"== {quote}")
-    )
+    """Whether a quoted word is a key, unlike in `ok ? "password" : "text"` or at the end of a string."""
+    in_expression = pair.before.endswith((f"? {quote}", f"case {quote}", f"== {quote}"))
+    return pair.before.endswith(quote) and not in_expression
 
 
 def _compares(pair: Pair, closer: str) -> bool:

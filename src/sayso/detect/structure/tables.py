@@ -4,21 +4,19 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from functools import cache
 
-from sayso.detect.keys import (
+from sayso.detect.keys import KeyedValue, Keys, Style, key_words, words_of
+from sayso.detect.regex import Pattern
+from sayso.detect.text import (
     FieldValue,
-    KeyedValue,
-    Keys,
-    Style,
     date_call,
     is_code,
-    key_words,
-    no_record,
+    is_ordinary,
+    line_end,
+    line_start,
+    plain,
     quoted,
     trimmed,
-    words_of,
 )
-from sayso.detect.regex import Pattern
-from sayso.detect.text import is_ordinary, line_end, line_start, plain
 
 _ALIGNED = "  "
 _LONGEST_HEADER = 8000
@@ -155,9 +153,8 @@ def _rows(
 def _is_next_header(cells: list[FieldValue], names: list[str], keys: Keys, after_gap: bool) -> bool:
     if len(cells) > 1 and len(names) > 1 and cells[0].text == names[0] != "" and cells[1].text == names[1]:
         return True
-    if not after_gap or not all(
-        _COLUMN_NAME.fullmatch(cell.text) and not cell.text[:1].isdigit() for cell in cells
-    ):
+    headings = (_COLUMN_NAME.fullmatch(cell.text) and not cell.text[:1].isdigit() for cell in cells)
+    if not after_gap or not all(headings):
         return False
     words = [word for cell in cells for word in words_of(cell.text)]
     if words and all(is_ordinary(word) or word in key_words("things") for word in words):
@@ -319,14 +316,8 @@ _PROPERTY = re.compile(
 _PART = re.compile(r"(?:[^;\\]++|\\.)++")
 _LDIF = re.compile(r"(?m)^(cn|sn|gn): ([^\r\n]*+)")
 # The key of ours that each property amounts to.
-_KEYS = {
-    **dict.fromkeys(("fn", "n", "nickname", "sn", "gn"), "full_name"),
-    "adr": "street",
-    "label": "street",
-    "tel": "phone",
-    "bday": "dob",
-    "cn": "person",
-}
+_KEYS = dict.fromkeys(("fn", "n", "nickname", "sn", "gn"), "full_name")
+_KEYS |= {"adr": "street", "label": "street", "tel": "phone", "bday": "dob", "cn": "person"}
 _HTML = re.compile(
     r"(?i)<t([dh])\b[^<>]{0,400}+>(?:\s*+<(?!/?t[dhr]\b)\w[^<>]{0,400}+>){0,4}([^<]*+)|</(tr|table)>"
 )
@@ -355,7 +346,7 @@ def read_layouts(text: str, keys: Keys) -> Iterator[KeyedValue]:
 def _field(name: str, value: FieldValue, keys: Keys) -> Iterator[KeyedValue]:
     key = _KEYS[name.lower()]
     if meaning := keys.meaning(key):
-        yield KeyedValue(key, meaning, value, Style.LITERAL, no_record)
+        yield KeyedValue(key, meaning, value, Style.LITERAL, tuple)
 
 
 def _html_tables(text: str, keys: Keys) -> Iterator[KeyedValue]:

@@ -21,7 +21,7 @@ from sayso.mask.walk import leaves_of
 from sayso.policy.plan import Code, Refusal
 from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
-from sayso.tokens import ID_LENGTH
+from sayso.tokens import FOUND_TOKEN, UNFINISHED_TOKEN
 
 _MOST_CHARACTERS = 64 << 20
 
@@ -48,8 +48,6 @@ def _size(texts: list[str]) -> int:
     return 200 + sum(map(len, texts))
 
 
-_TOKEN = re.compile(rf"<vg:[A-Z_]{{2,32}}:[0-9A-Z]{{{ID_LENGTH}}}>")
-_BEGUN = re.compile(r"<(?:v(?:g(?::[A-Z_]{0,32}(?::[0-9A-Z]{0,12})?)?)?)?\Z")
 _JOINED = re.compile(r"[A-Za-z0-9_.@-]{0,80}")
 _SPACES = re.compile(r"\s+")
 _HOST_AFTER = re.compile(r"[\w@-]*[.@][\w.-]*[A-Za-z]{2}")
@@ -80,9 +78,9 @@ class Revealer:
 
     async def feed(self, chunk: str, *, last: bool = False) -> str:
         text, at, out = self._held + chunk, 0, list[str]()
-        begun = None if last else _BEGUN.search(text)
+        begun = None if last else UNFINISHED_TOKEN.search(text)
         end = begun.start() if begun else len(text)
-        for token in _TOKEN.finditer(text):
+        for token in FOUND_TOKEN.finditer(text):
             joined = _JOINED.match(text, token.end())
             if joined and joined.end() == len(text) and not last:  # a host name may yet follow
                 end = token.start()
@@ -98,7 +96,7 @@ class Revealer:
         return text
 
     async def _for(self, token: str, joined: str) -> str:
-        probe = _TOKEN.sub("x", "".join(self._shown)) + "x"
+        probe = FOUND_TOKEN.sub("x", "".join(self._shown)) + "x"
         around = next((url for url in _URL.finditer(probe) if url.end() == len(probe)), None)
         self._shown = [_ends_of(around[0][:-1]) if around else probe[-40:-1].rpartition(" ")[2]]
         value = None if around or _HOST_AFTER.match(joined) else await self._value_of(token)

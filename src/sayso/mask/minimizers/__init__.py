@@ -1,6 +1,6 @@
-"""Says less than a value does. Where that cannot be done truthfully, None makes the rule ask.
+"""Minimizers, which turn a value into a less exact one. Each gives None where no true form exists.
 
-The text to reduce is the one in the agent's call. It may be only part of a saved item, so the item's
+The text to minimize is the one in the agent's call. It may be only part of a saved item, so the item's
 `meta` is used only as far as that text already tells it.
 """
 
@@ -16,6 +16,62 @@ from sayso.mask.minimizers.words import holds, listed, same, table, words
 from sayso.mask.values import Value
 from sayso.terms import SavedItem, Tier
 
+__all__ = ["WITHHELD", "default_minimizer", "minimize", "need_in_sentence"]
+
+WITHHELD = "[withheld by Sayso]"
+
+_DEFAULTS = {
+    "contact.email": "alias",
+    "contact.phone": "alias",
+    "financial.card": "virtual-card",
+    "health.allergy": "dietary-need",
+    "health.medication": "generic-name",
+    "identity.dob": "age-range",
+    "identity.name": "first-name",
+}
+# No address, name or prescription is longer. The bound also keeps every pattern here cheap.
+_LONGEST = 500
+
+
+def default_minimizer(data_type: str, tier: Tier) -> str:
+    """The minimizer for a rule that names none."""
+    if data_type == "location.precise":
+        return "neighborhood" if tier == Tier.PARTNER else "coarse-location"
+    return _DEFAULTS.get(data_type, "redact")
+
+
+def minimize(name: str, value: Value, item: SavedItem | None, today: date) -> str | None:
+    """What to send in place of `value`. None also for token, alias and virtual-card, which need the store."""
+    if name == "redact":
+        return WITHHELD
+    text = value.plain.strip()
+    if len(text) > _LONGEST:
+        return None
+    less = _less_exact(name, value.type, text, item, today)
+    return None if not less or same(less, text) or (item and same(less, item.value)) else less
+
+
+def _less_exact(name: str, data_type: str, text: str, item: SavedItem | None, today: date) -> str | None:
+    match name, data_type:
+        case "coarse-location", "location.precise":
+            return places.coarse(text, item)
+        case "neighborhood", "location.precise":
+            return places.neighborhood(text, item)
+        case "intersection", "location.precise":
+            return places.intersection(text, item)
+        case "age-range", "identity.dob":
+            return age_range(text, item, today)
+        case "first-name", "identity.name":
+            return first_name(text, item)
+        case "initials", "identity.name":
+            return initials(text, item)
+        case "dietary-need", "health.allergy":
+            return health.dietary_need(text, item)
+        case "generic-name", "health.medication":
+            return health.generic_name(text, item)
+    return None
+
+
 # A date of birth as a five-year range of ages.
 
 _ADULT = 18
@@ -25,7 +81,7 @@ _FILLERS = ("st", "nd", "rd", "th", "of", "the", "de", "er")
 
 
 def age_range(text: str, item: SavedItem | None, today: date) -> str | None:
-    """The answer must be true under every reading of the text."""
+    """A range of ages, or `adult`, that is true under every reading of a date of birth."""
     readings = set(_readings(text, today))
     if item:
         readings = (readings & set(_readings(item.value, today))) or readings
@@ -114,61 +170,3 @@ def _parts(text: str) -> list[str]:
 def _untitled(piece: str) -> list[str]:
     found = _NAME.findall(piece.replace("Ph.D", "PhD").replace("M.D.", "MD"))
     return [word for word in found if "".join(words(word)) not in listed("names", "titles")]
-
-
-# Says less than a value does. Where that cannot be done truthfully, None makes the rule ask.
-
-__all__ = ["WITHHELD", "default_minimizer", "minimize", "need_in_sentence"]
-
-WITHHELD = "[withheld by Sayso]"
-
-_DEFAULTS = {
-    "contact.email": "alias",
-    "contact.phone": "alias",
-    "financial.card": "virtual-card",
-    "health.allergy": "dietary-need",
-    "health.medication": "generic-name",
-    "identity.dob": "age-range",
-    "identity.name": "first-name",
-}
-# No address, name or prescription is longer. The bound also keeps every pattern here cheap.
-_LONGEST = 500
-
-
-def default_minimizer(data_type: str, tier: Tier) -> str:
-    """The minimizer for a rule that names none."""
-    if data_type == "location.precise":
-        return "neighborhood" if tier == Tier.PARTNER else "coarse-location"
-    return _DEFAULTS.get(data_type, "redact")
-
-
-def minimize(name: str, value: Value, item: SavedItem | None, today: date) -> str | None:
-    """What to send in place of `value`. None also for token, alias and virtual-card, which need the store."""
-    if name == "redact":
-        return WITHHELD
-    text = value.plain.strip()
-    if len(text) > _LONGEST:
-        return None
-    less = _reduce(name, value.type, text, item, today)
-    return None if not less or same(less, text) or (item and same(less, item.value)) else less
-
-
-def _reduce(name: str, data_type: str, text: str, item: SavedItem | None, today: date) -> str | None:
-    match name, data_type:
-        case "coarse-location", "location.precise":
-            return places.coarse(text, item)
-        case "neighborhood", "location.precise":
-            return places.neighborhood(text, item)
-        case "intersection", "location.precise":
-            return places.intersection(text, item)
-        case "age-range", "identity.dob":
-            return age_range(text, item, today)
-        case "first-name", "identity.name":
-            return first_name(text, item)
-        case "initials", "identity.name":
-            return initials(text, item)
-        case "dietary-need", "health.allergy":
-            return health.dietary_need(text, item)
-        case "generic-name", "health.medication":
-            return health.generic_name(text, item)
-    return None

@@ -63,7 +63,7 @@ def generic_name(text: str, item: SavedItem | None) -> str | None:
 
 
 def _saved_generic(item: SavedItem, brand: list[str]) -> list[str]:
-    """The owner names the drug in a keyword, or beside the brand in the value."""
+    """The generic name that the owner saved, in a keyword or beside the brand in the value."""
     candidates = [
         [word for word in words(text) if not (word in brand or word in table("brands") or _is_dosing(word))]
         for text in (*item.keywords, item.value)
@@ -75,12 +75,8 @@ def _saved_generic(item: SavedItem, brand: list[str]) -> list[str]:
 
 
 def _is_generic(word: str) -> bool:
-    stems = tuple(listed("drugs", "stems"))
-    return (
-        word in listed("drugs", "generics")
-        or word in table("brands").values()
-        or (len(word) > 6 and word.endswith(stems))
-    )
+    has_stem = len(word) > 6 and word.endswith(tuple(listed("drugs", "stems")))
+    return word in listed("drugs", "generics") or word in table("brands").values() or has_stem
 
 
 def _is_dosing(word: str) -> bool:

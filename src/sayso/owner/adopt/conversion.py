@@ -12,7 +12,7 @@ from sayso.detect import Scanner
 from sayso.owner.adopt.entries import ServerEntry, Unadoptable
 from sayso.policy.tools import words_of
 from sayso.terms import JsonObject, SavedItem
-from sayso.tokens import saved_token
+from sayso.tokens import saved_pattern, saved_token
 
 CREDENTIAL = "secret.credential"
 
@@ -122,7 +122,7 @@ def _joined(spans: list[Span]) -> list[Span]:
 _LOOKS_LIKE_OURS = re.compile(r"\$(?=\{(env:)?\w+(:-[^}]*)?\})")
 # An unset variable whose default is the dollar sign, which keeps the rest from being read as a variable.
 _DOLLAR = "${SAYSO_DOLLAR:-$}"
-_IS_REFERENCE = re.compile(r"\$\{[^}]*\}|\$[A-Z_]+|%[A-Z_]+%|\{\{vault:[^}]*\}\}")
+_IS_REFERENCE = re.compile(r"\$\{[^}]*\}|\$[A-Z_]+|%[A-Z_]+%|" + saved_pattern("[^}]*"))
 _ENVIRONMENT_NAME = re.compile(r"(?:\$\{(?:env:)?|[$%])(\w+)(?::-.*)?[}%]?")
 
 

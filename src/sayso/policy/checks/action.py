@@ -62,9 +62,8 @@ def _graph_tier(case: Case, policy: Policy, today: date) -> tuple[ActionTier, st
 def action_tier(case: Case, policy: Policy, today: date) -> tuple[ActionTier, str]:
     if case.tool.is_method:
         # Only the two that an agent can ask for are the owner's to block. The rest is the client's plumbing.
-        chosen = (
-            stated_tier(case.tool, policy) if case.tool.name in ("resources/read", "prompts/get") else None
-        )
+        is_agents = case.tool.name in ("resources/read", "prompts/get")
+        chosen = stated_tier(case.tool, policy) if is_agents else None
         return chosen or (ActionTier.SILENT, "it is part of the protocol")
     if stated := list(filter(None, [_graph_tier(case, policy, today), stated_tier(case.tool, policy)])):
         return max(stated, key=lambda pair: pair[0].strictness)
@@ -101,10 +100,8 @@ def cost(
     """The distinct exact values of each type that leave tier self. An addressee is not a disclosure."""
     if case.in_self:
         return Counter()
-    leaving = (
-        plan.field for plan in fields if plan.outcome in outcomes and plan.field.role is not Role.ADDRESSEE
-    )
-    return Counter(data_type for data_type, _ in {(field.value.type, field.value.plain) for field in leaving})
+    leaving = (p.field.value for p in fields if p.outcome in outcomes and p.field.role is not Role.ADDRESSEE)
+    return Counter(data_type for data_type, _ in {(value.type, value.plain) for value in leaving})
 
 
 def used(budget: Budget, spending: Sequence[Spending], now: float) -> tuple[int, str]:
@@ -122,9 +119,7 @@ def check_budget(case: Case, fields: list[FieldPlan], policy: Policy, state: Cal
     notes = []
     for budget in budgets:
         spent, note = used(budget, state.spent, state.now)
-        more = sum(
-            count for data_type, count in wanted.items() if data_match(budget.data, data_type) is not None
-        )
+        more = sum(n for data_type, n in wanted.items() if data_match(budget.data, data_type) is not None)
         notes.append(note)
         if more and spent + more > budget.limit:
             cause = f"{note}, and this call would share {more}"

@@ -31,7 +31,7 @@ def check_flow(case: Case, policy: Policy, state: CallState) -> Step:
 
 
 def may_browse(case: Case, policy: Policy, state: CallState) -> bool:
-    """A link that the agent did not compose can carry nothing but the choice of it."""
+    """Whether the call only follows a link from a result, and so carries nothing but the choice of it."""
     return (
         case.plain_get is not None
         and policy.upstreams[case.tool.server].browse
@@ -44,6 +44,7 @@ def may_browse(case: Case, policy: Policy, state: CallState) -> bool:
 
 
 def vouched_by(addressee: Addressee, case: Case, policy: Policy, state: CallState) -> str | None:
+    """Who vouches for an addressee, in words, or None if nobody does."""
     named = (*policy.file.vouched, *policy.upstreams[case.tool.server].vouched)
     if is_named(addressee.text, named) or (addressee.host and addressee.text in policy.sites):
         return "the policy"
@@ -78,6 +79,7 @@ def unvouched_links(case: Case, policy: Policy, state: CallState) -> list[Addres
 
 
 def _needs_grant(case: Case, policy: Policy, state: CallState) -> str | None:
+    """Why the call needs a grant or an answer, or None if it does not."""
     session, capability = state.session, case.capability
     exposed = session.state is not SessionState.CLEAN
     sends = capability in (Capability.SEND, Capability.PAY)

@@ -12,6 +12,7 @@ ANY = "*"
 
 
 def live(policy: Policy, stored: Sequence[Grant], now: float) -> Iterator[Grant]:
+    """The grants of the policy and of the store that have not expired."""
     promoted = (g.model_copy(update={"id": g.id or f"grants[{n}]"}) for n, g in enumerate(policy.file.grants))
     return (g for g in (*promoted, *stored) if g.expires is None or g.expires.timestamp() > now)
 
@@ -19,7 +20,7 @@ def live(policy: Policy, stored: Sequence[Grant], now: float) -> Iterator[Grant]
 def for_data(
     case: Case, data_type: str, policy: Policy, state: CallState, *, by_name: bool = False
 ) -> str | None:
-    """With `by_name`, a grant for the type's group or for `*` does not count."""
+    """The grant to share a data type. With `by_name`, one for its group or for `*` does not count."""
 
     def fits(grant: Grant) -> bool:
         return data_type in grant.data if by_name else data_match(grant.data, data_type) is not None
@@ -45,7 +46,7 @@ def _covering(
     state: CallState,
     fits: Callable[[Grant], bool],
 ) -> str | None:
-    """Every addressee needs a grant, though not the same one. None applies in a hostile session."""
+    """The first grant, if each addressee has one that `fits`. No grant applies in a hostile session."""
     if state.hostile:
         return None
     grants = [

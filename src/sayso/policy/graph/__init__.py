@@ -16,12 +16,6 @@ from sayso.policy.graph.tiers import (
 )
 
 __all__ = [
-    "THRESHOLD",
-    "ConsentGraph",
-    "Graphs",
-    "HandOff",
-    "enforced_tier",
-    "review_status",
-    "tenants_in",
+    "THRESHOLD", "ConsentGraph", "Graphs", "HandOff", "enforced_tier", "review_status", "tenants_in",
     "tier_of",
-]
+]  # fmt: skip

@@ -19,6 +19,8 @@ def _uncommented(data: Any) -> Any:
 
 
 class GraphSection(BaseModel):
+    """Base class for the sections of a graph. Keys that start with `_` are comments."""
+
     model_config = ConfigDict(
         extra="forbid",
         hide_input_in_errors=True,
@@ -33,6 +35,8 @@ class GraphSection(BaseModel):
 
 
 class ConsentDomain(GraphSection):
+    """The actions of one domain, sorted into three lists."""
+
     autonomous: list[str] = []
     """Actions that are SILENT."""
     requires_approval: list[str] = []
@@ -61,12 +65,16 @@ class ConsentDomain(GraphSection):
 
 
 class ConsentDecay(GraphSection):
+    """How often the graph must be reviewed."""
+
     enabled: bool = False
     """Whether SILENT actions are enforced as VISIBLE while a review is overdue."""
     review_interval_days: int = Field(default=30, ge=1)
 
 
 class ConsentGraphMetadata(GraphSection):
+    """Notes about the graph, which decide nothing."""
+
     version: str = "0.1.0"
     description: str | None = None
     owner: str | None = None
@@ -81,6 +89,8 @@ class ConsentGraphMetadata(GraphSection):
 
 
 class Boundary(GraphSection):
+    """The tenants and hosts that calls may reach."""
+
     allowed_tenants: list[str] | None = None
     """Tenant ids or patterns. Left out, any tenant is inside."""
     allowed_endpoints: list[str] | None = None
@@ -90,6 +100,8 @@ class Boundary(GraphSection):
 
 
 class TrustedAgent(GraphSection):
+    """An agent that work may be delegated to."""
+
     agent_id: str
     """The delegate's agent name."""
     graph_path: str
@@ -100,12 +112,16 @@ class TrustedAgent(GraphSection):
 
 
 class Delegation(GraphSection):
+    """Which agents work may be delegated to, and how far."""
+
     trusted_agents: list[TrustedAgent] = []
     max_delegation_depth: int = Field(default=1, ge=1)
     """How many hand-offs may follow each other from here. With 1, a delegate cannot delegate."""
 
 
 class ConsentGraph(GraphSection):
+    """What an agent may do alone, must ask about, or may never do."""
+
     schema_url: str | None = Field(default=None, alias="$schema", exclude=True)
     domains: Annotated[dict[str, ConsentDomain], BeforeValidator(_uncommented)] = {}
     consent_decay: ConsentDecay = Field(default_factory=ConsentDecay)
@@ -117,7 +133,7 @@ class ConsentGraph(GraphSection):
 
 
 def json_schema() -> JsonObject:
-    """For editors. data/graph.schema.json is this, written out."""
+    """The graph's JSON Schema, for editors. data/graph.schema.json is this, written out."""
     schema = ConsentGraph.model_json_schema()
     for section in (schema, *schema["$defs"].values()):
         for rules in section["properties"].values():

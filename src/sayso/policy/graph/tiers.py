@@ -22,7 +22,7 @@ class ConfidenceError(InputError, ValueError):
     """A confidence or threshold is not a number from 0 to 1."""
 
 
-class Reason(StrEnum):
+class TierReason(StrEnum):
     """Why an action has its tier, as ConsentGraph's logs spell it."""
 
     UNKNOWN_DOMAIN = "unknown_domain"
@@ -44,7 +44,7 @@ def check_fraction(number: float, name: str) -> None:
 
 
 def is_blocked(graph: ConsentGraph, domain: str, action: str) -> bool:
-    """Letter case is ignored in both names, or respelling one would get round the block."""
+    """Whether the graph blocks an action, in any letter case, so that respelling cannot get round it."""
     return any(
         action.casefold() in map(str.casefold, lists.blocked)
         for name, lists in graph.domains.items()
@@ -54,20 +54,21 @@ def is_blocked(graph: ConsentGraph, domain: str, action: str) -> bool:
 
 def tier_of(
     graph: ConsentGraph, domain: str, action: str, confidence: float, threshold: float = THRESHOLD
-) -> tuple[ActionTier, Reason]:
+) -> tuple[ActionTier, TierReason]:
+    """The tier that one graph gives an action, as ConsentGraph would answer, and why."""
     check_fraction(confidence, "The confidence")
     check_fraction(threshold, "The confidence threshold")
     if is_blocked(graph, domain, action):
-        return ActionTier.BLOCKED, Reason.BLOCKED
+        return ActionTier.BLOCKED, TierReason.BLOCKED
     lists = graph.domains.get(domain)
     if lists is None or not lists.model_fields_set:
-        return ActionTier.FORCED, Reason.UNKNOWN_DOMAIN
+        return ActionTier.FORCED, TierReason.UNKNOWN_DOMAIN
     if action in lists.autonomous:
-        return ActionTier.SILENT, Reason.AUTONOMOUS
+        return ActionTier.SILENT, TierReason.AUTONOMOUS
     listed = action in lists.requires_approval
     if confidence >= threshold:
-        return ActionTier.VISIBLE, Reason.APPROVAL_HIGH if listed else Reason.UNLISTED_HIGH
-    return ActionTier.FORCED, Reason.APPROVAL_LOW if listed else Reason.UNLISTED_LOW
+        return ActionTier.VISIBLE, TierReason.APPROVAL_HIGH if listed else TierReason.UNLISTED_HIGH
+    return ActionTier.FORCED, TierReason.APPROVAL_LOW if listed else TierReason.UNLISTED_LOW
 
 
 def review_status(graph: ConsentGraph, today: date) -> tuple[bool, str]:
@@ -134,13 +135,13 @@ def _letters(key: str) -> str:
 Ruling = tuple[ActionTier, str]
 
 _WORDS = {
-    Reason.UNKNOWN_DOMAIN: "{graph} has no domain `{domain}`",
-    Reason.BLOCKED: "{graph} blocks `{domain}/{action}`",
-    Reason.AUTONOMOUS: "{graph} makes `{domain}/{action}` autonomous",
-    Reason.APPROVAL_HIGH: "{graph} wants approval for `{domain}/{action}`, but the owner is confident",
-    Reason.APPROVAL_LOW: "{graph} wants approval for `{domain}/{action}`",
-    Reason.UNLISTED_HIGH: "{graph} does not list `{domain}/{action}`, but the owner is confident",
-    Reason.UNLISTED_LOW: "{graph} does not list `{domain}/{action}`",
+    TierReason.UNKNOWN_DOMAIN: "{graph} has no domain `{domain}`",
+    TierReason.BLOCKED: "{graph} blocks `{domain}/{action}`",
+    TierReason.AUTONOMOUS: "{graph} makes `{domain}/{action}` autonomous",
+    TierReason.APPROVAL_HIGH: "{graph} wants approval for `{domain}/{action}`, but the owner is confident",
+    TierReason.APPROVAL_LOW: "{graph} wants approval for `{domain}/{action}`",
+    TierReason.UNLISTED_HIGH: "{graph} does not list `{domain}/{action}`, but the owner is confident",
+    TierReason.UNLISTED_LOW: "{graph} does not list `{domain}/{action}`",
 }
 
 
@@ -159,17 +160,19 @@ Chain = tuple[HandOff, ...]
 
 @dataclass(frozen=True)
 class Graphs:
+    """The owner's consent graph, with those of its delegates."""
+
     root: ConsentGraph
     chains: tuple[Chain, ...] = ()
     """The ways in which hand-offs lead from the root to a delegate."""
 
     def chains_to(self, agent: str) -> list[Chain]:
-        """Empty for an agent that is nobody's delegate."""
+        """The chains of hand-offs that end at an agent. Empty if the agent is nobody's delegate."""
         return [chain for chain in self.chains if chain[-1].entry.agent_id.casefold() == agent.casefold()]
 
 
 def is_too_deep(chain: Chain) -> bool:
-    """Each delegator's limit counts from that delegator, so a delegate cannot raise it."""
+    """Whether a chain is longer than any delegator on it allows, counted from that delegator."""
     return any(
         step.delegator.delegation and len(chain) - n > step.delegator.delegation.max_delegation_depth
         for n, step in enumerate(chain)
@@ -201,9 +204,9 @@ def enforced_tier(
     rulings = list(rulings_of(graphs.root, "the consent graph"))
     chains = [(chain, _break_in(chain, domain)) for chain in graphs.chains_to(agent)]
     # A call does not say who delegated it, so every chain that hands the domain over has a say.
-    steps = [step for chain, fault in chains if fault is None for step in chain]
+    steps = [step for chain, error in chains if error is None for step in chain]
     if chains and not steps:
-        rulings += [(ActionTier.BLOCKED, fault) for _, fault in chains if fault]
+        rulings += [(ActionTier.BLOCKED, error) for _, error in chains if error]
     for step in steps:
         name = step.entry.agent_id
         if step.graph is None:
@@ -240,6 +243,8 @@ Tallies = Mapping[tuple[str, str], Counter[str]]
 
 
 class Suggestion(NamedTuple):
+    """An action that the owner's answers suggest moving to another list."""
+
     domain: str
     action: str
     move_to: str
@@ -265,7 +270,7 @@ def tally(decisions: Iterable[tuple[str, str, str]]) -> Tallies:
 
 
 def suggestions(graph: ConsentGraph, tallies: Tallies) -> Iterator[Suggestion]:
-    """Only answers that all agree lead to one, and none lifts a block."""
+    """Suggest a move for each action whose answers all agree. No suggestion lifts a block."""
     for (domain, action), counts in sorted(tallies.items(), key=lambda pair: (-pair[1].total(), pair[0])):
         if is_blocked(graph, domain, action) or is_comment(domain) or _REDACTED.search(domain + action):
             continue

@@ -32,7 +32,7 @@ def distinct(values: Iterable[T]) -> list[T]:
 
 
 def data_keys(noun: Phrase) -> Keys:
-    """For data that is meant as it is: "my first name" is then just the name."""
+    """The scope's keys for data that is meant as it is: "my first name" is then just the name."""
     for part in noun.parts:
         if part.form and not part.ban:
             why = "a stand-in is something to send, not data to deny or except"
@@ -40,8 +40,8 @@ def data_keys(noun: Phrase) -> Keys:
     return _data_keys(noun, [data for part in noun.parts for data in part.ban or part.data])
 
 
-def reduced_data_keys(noun: Phrase, form: Phrase | None) -> Keys:
-    """For data that is sent in a form, which the noun itself may name."""
+def minimized_data_keys(noun: Phrase, form: Phrase | None) -> Keys:
+    """The rule's keys for data that is sent in a form, which the noun itself may name."""
     keys = _data_keys(noun, [data for part in noun.parts for data in part.data])
     if not form and len({part.form for part in noun.parts}) > 1:
         raise unplaced([noun], _TWO_RULES, "Give partners only my first name")
@@ -53,9 +53,7 @@ def reduced_data_keys(noun: Phrase, form: Phrase | None) -> Keys:
     if form.data:
         # "My location data as a neighborhood" can only mean the type that has that form.
         group = form.data[0].partition(".")[0]
-        keys["data"] = distinct(
-            form.data[0] if data == group == "location" else data for data in keys["data"]
-        )
+        keys["data"] = distinct(form.data[0] if one == group == "location" else one for one in keys["data"])
         if any(data_match(form.data, data) is None for data in keys["data"]):
             why = f"the form {form.form} fits only {form.data[0]}"
             raise unplaced([noun], why, "Share my location with partners as a neighborhood")
@@ -119,7 +117,7 @@ def check_hard_lines(rule: Rule) -> None:
 
 
 def check_exemption(rule: Keys, scope: Keys, words: Phrase) -> None:
-    """An exception must take something out of the rule, and leave something in it."""
+    """Refuse an exception that takes nothing out of the rule, or leaves nothing in it."""
     if all(_covers(key, values, rule.get(key)) for key, values in scope.items()):
         raise unplaced([words], "it would leave nothing of the rule")
     for key in rule.keys() & scope.keys() - {"saved"}:
@@ -202,7 +200,7 @@ def _focus(sentence: Sentence, core: Core) -> str:
 
 
 def _receiver_is_subject(sentence: Sentence, core: Core) -> bool:
-    """True of "TableTap can only see my phone", where the recipient stands before "only"."""
+    """Whether the recipient stands before "only", as in "TableTap can only see my phone"."""
     return core.receiver in sentence.core[: sentence.only_at]
 
 
@@ -279,7 +277,7 @@ def _effect(sentence: Sentence, core: Core) -> Effect:
 
 
 def _forbids_doing(negative: Phrase, asking: Phrase) -> bool:
-    """True of "never share it without asking", and not of "block it without asking"."""
+    """Whether "without asking" is what is forbidden: in "never share it…", but not in "block it…"."""
     if negative.kind == "NOT" or negative.negative:
         return True
     return negative.text.lower() in ("stop", "prevent") and asking.text.lower() != "automatically"
@@ -287,9 +285,8 @@ def _forbids_doing(negative: Phrase, asking: Phrase) -> bool:
 
 def _names_a_form(sentence: Sentence, core: Core) -> bool:
     parts = core.data.parts if core.data else ()
-    return "FORM" in sentence.riders or any(
-        p.form and ("ONLY" in sentence.riders or not p.ban) for p in parts
-    )
+    only = "ONLY" in sentence.riders
+    return "FORM" in sentence.riders or any(part.form and (only or not part.ban) for part in parts)
 
 
 def _data(sentence: Sentence, core: Core, effect: Effect) -> Keys:
@@ -312,14 +309,14 @@ def _data(sentence: Sentence, core: Core, effect: Effect) -> Keys:
         raise unplaced([noun], 'name the data, or say "all my data"')
     # "Share my city" means the city, and "share only my city" means it in place of the address.
     only = "ONLY" in riders and sentence.focus in ("", "DATA") and len(noun.parts) == 1
-    reduced = any(part.form and (only or not part.needs_only) for part in noun.parts)
-    if "RATHER" in riders and not (form or reduced):
+    minimized = any(part.form and (only or not part.needs_only) for part in noun.parts)
+    if "RATHER" in riders and not (form or minimized):
         raise unplaced([riders["RATHER"]])
-    if core.negatives or not (form or reduced):
+    if core.negatives or not (form or minimized):
         return data_keys(noun)
-    if form and not form.form and reduced:
+    if form and not form.form and minimized:
         form = None
-    return reduced_data_keys(noun, form)
+    return minimized_data_keys(noun, form)
 
 
 def _exemptions(sentence: Sentence, core: Core, keys: Keys, effect: Effect) -> list[Keys]:
@@ -335,9 +332,8 @@ def _exemptions(sentence: Sentence, core: Core, keys: Keys, effect: Effect) -> l
         if word.kind == "BUTNOT" and core.negatives:
             raise unplaced([*core.negatives, word], 'a double negative is unclear; say "except"')
         if len(nouns) > 1 and not strict:
-            raise unplaced(
-                nouns[1:], "it could belong to the rule or to the exception; put the exception last"
-            )
+            why = "it could belong to the rule or to the exception; put the exception last"
+            raise unplaced(nouns[1:], why)
         scope = exemption_keys(nouns)
         # "Except my-bot" takes out that agent, whoever it sends to.
         if "agent" in scope and scope.get("to") == ["llm"] and core.sender:

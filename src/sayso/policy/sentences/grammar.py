@@ -57,6 +57,8 @@ _LONGEST = 24
 
 
 class Core(NamedTuple):
+    """The data, parties and negations of a sentence that fits a frame."""
+
     data: Phrase | None
     receiver: Phrase | None
     sender: Phrase | None
@@ -134,7 +136,7 @@ def _compile(frame: str) -> re.Pattern[str]:
 
 
 def _letter(kind: str) -> str:
-    """One character per kind, so that a place in a match is a place in the sentence."""
+    """The one character that stands for a kind, so that a place in a match is a place in the sentence."""
     return chr(0x100 + _KINDS.index(kind)) if kind in _KINDS else "-"
 
 

@@ -39,6 +39,8 @@ _SPELLED_OUT = {
 
 
 class Word(NamedTuple):
+    """One word of a sentence, with the spelling that it is looked up by."""
+
     key: str
     start: int
     end: int
@@ -101,7 +103,7 @@ def unplaced(phrases: Iterable[Phrase], why: str = "", example: str = EXAMPLE) -
 
 
 def _printable(text: str) -> str:
-    """An error holds no private value, and nothing that a terminal would obey."""
+    """A text for an error, without addresses, long numbers or anything that a terminal would obey."""
     text = re.sub(r"\S+@\S+|(?<![\d-])(?!\d{4}-\d\d-\d\d\b)\d(?:[ ().-]*\d){6,}", "…", " ".join(text.split()))
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
@@ -199,26 +201,15 @@ def _listed(value: str | list[str] | None) -> tuple[str, ...]:
 
 @cache
 def _table() -> Json:
-    return YAML(typ="safe").load((files("sayso.policy.sentences") / "vocabulary.yaml").read_text("utf-8"))
+    return YAML(typ="safe").load((files(__package__) / "vocabulary.yaml").read_text("utf-8"))
 
 
 # Groups a sentence's words into phrases, and refuses those that mean nothing here.
 
 _LONGEST = 12
 _BEFORE_A_NAME = (
-    "TO",
-    "FROM",
-    "LET",
-    "BLOCK",
-    "GIVE",
-    "FOR",
-    "BY",
-    "EXCEPT",
-    "ONLY",
-    "AND",
-    "BEFORE",
-    "KEEP",
-)
+    "TO", "FROM", "LET", "BLOCK", "GIVE", "FOR", "BY", "EXCEPT", "ONLY", "AND", "BEFORE", "KEEP",
+)  # fmt: skip
 
 
 def scan(sentence: str, names: Lexicon, now: datetime) -> list[Phrase]:
@@ -259,7 +250,7 @@ def _meaning(keys: tuple[str, ...], names: Lexicon, now: datetime, after: str) -
 
 
 def _name_wins(own: Phrase, common: Phrase, after: str) -> bool:
-    """A server may be called `email`, and "my email" is still data."""
+    """Whether the owner's name beats a common word. With a server `email`, "my email" is still data."""
     if own.kind == common.kind or (own.kind == "AMBIGUOUS" and common.kind == "PARTY"):
         return True
     return own.kind == "PARTY" and common.kind in ("DATA", "PURPOSE") and after in ("TO", "FROM", "LET", "")

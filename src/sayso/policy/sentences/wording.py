@@ -9,19 +9,9 @@ from sayso.policy.rules import data_match
 from sayso.terms import DATA_TYPES, HARD_LINE_TYPES, Effect, label_of
 
 _ORDER = (
-    "data",
-    "to",
-    "purpose",
-    "agent",
-    "saved",
-    "effect",
-    "as",
-    "except",
-    "priority",
-    "expires",
-    "id",
+    "data", "to", "purpose", "agent", "saved", "effect", "as", "except", "priority", "expires", "id",
     "title",
-)
+)  # fmt: skip
 _GROUPS = {data_type.partition(".")[0] for data_type in DATA_TYPES}
 _PARTIES = {
     "*": "anyone", "self": "your own servers", "llm": "the model", "public-sector": "public bodies",
@@ -44,9 +34,8 @@ def as_written(rule: Rule) -> dict[str, Any]:
     """The rule as an entry of `rules:`, with defaults left out."""
     written = _shortened(rule.model_dump(mode="json", by_alias=True, exclude_defaults=True))
     if rule.unless:
-        written["except"] = [
-            _shortened(s.model_dump(mode="json", exclude_defaults=True)) for s in rule.unless
-        ]
+        scopes = (scope.model_dump(mode="json", exclude_defaults=True) for scope in rule.unless)
+        written["except"] = [*map(_shortened, scopes)]
     if rule.expires:
         written["expires"] = rule.expires.isoformat()
     return {key: written[key] for key in _ORDER if key in written}

@@ -6,7 +6,7 @@ from functools import partial
 
 from sayso.owner.reports.footprint import footprint
 from sayso.showcase.assistant import bookings, lookups
-from sayso.showcase.assistant.intents import Intent, place_after, wishes_in
+from sayso.showcase.assistant.intents import Intent, intents_in, place_after
 from sayso.showcase.assistant.run import ErrandError, Run
 from sayso.terms import JsonObject, Tier
 from sayso.threads import in_thread
@@ -42,7 +42,7 @@ async def answer(run: Run, message: str, *, obeys: bool = False) -> str:
         "wiki": _wiki,
     }
     parts = []
-    for intent in wishes_in(message.replace("’", "'")):
+    for intent in intents_in(message.replace("’", "'")):
         lines = []
         try:
             async for line in errands[intent.errand](run, intent):
@@ -93,17 +93,12 @@ async def _deletion(run: Run, intent: Intent) -> AsyncIterator[str]:
     rows = await _rows(run)
     names = run.firewall.policy.names | {row["recipient"]: row["name"] for row in rows}
     letters = re.sub(r"\W", "", intent.message.lower())
-    named = (
-        key for key, name in names.items() if len(name) > 3 and re.sub(r"\W", "", name.lower()) in letters
-    )
-    stranger = place_after(
-        "ask|tell|make|from|at", re.sub(r"(?i) (delete|erase|forget)\b", ",", intent.message)
-    )
+    named = (key for key in names if len(names[key]) > 3 and re.sub(r"\W", "", names[key].lower()) in letters)
+    request = re.sub(r"(?i) (delete|erase|forget)\b", ",", intent.message)
+    stranger = place_after("ask|tell|make|from|at", request)
     if stranger and re.match(r"(?i)them|every|who|the |compan|partner|all", stranger):
         stranger = None
-    partners = (
-        row["recipient"] for row in rows if row["tier"] == Tier.PARTNER and row["exact"] + row["approx"]
-    )
+    partners = (r["recipient"] for r in rows if r["tier"] == Tier.PARTNER and r["exact"] + r["approx"])
     if not (company := next(named, None) or stranger or next(partners, None)):
         raise ErrandError("No partner has got any of your data, so there is nothing to ask for.")
     draft = await run.get("request_data_deletion", company=company)

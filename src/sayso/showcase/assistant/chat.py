@@ -22,49 +22,6 @@ from sayso.upstreams.builtin.server import TOOLS
 from sayso.upstreams.builtin.tool import Simulation, staged
 from sayso.web.compat import shapes
 
-# What every answer ends with: the limits of its data, and a receipt.
-
-
-def footer(run: Run, receipt: JsonObject) -> str:
-    used = (TOOLS[done.tool] for done in run.done if done.data is not None)
-    limits = dict.fromkeys(
-        f"- {tool.source} is simulated: nothing real happened."
-        if tool.simulated
-        else f"- {tool.title}: {tool.limits}"
-        for tool in used
-        if tool.simulated or tool.limits
-    )
-    return "\n".join([*(["Data limits:", *limits, ""] if limits else []), "Receipt:", *_receipt(receipt)])
-
-
-def _receipt(receipt: JsonObject) -> list[str]:
-    got: dict[str, list[str]] = defaultdict(list)
-    kept: dict[str, list[str]] = defaultdict(list)
-    for line in receipt["shared"]:
-        got[line["recipient"]].append(f"{line['label']}, {line['form']}")
-    for line in receipt["withheld"]:
-        kept[line["recipient"]].append(line["label"])
-    lines, had_model = [], any(party["recipient"] == RECIPIENT for party in receipt["recipients"])
-    for party in receipt["recipients"]:
-        who = party["recipient"]
-        # Results are masked for a model even where none is running, which is no news.
-        if party["tier"] == Tier.SELF or (who == MODEL.id and not (got[who] and had_model)):
-            continue
-        name = f"{party['name']}{' (simulated)' * party['simulated']}"
-        blocked = f" Calls blocked: {party['blocked']}." if party["blocked"] else ""
-        lines.append(f"- {name} got {'; '.join(dict.fromkeys(got[who])) or 'nothing private'}.{blocked}")
-        if kept[who]:
-            lines.append(f"  Kept from it: {'; '.join(dict.fromkeys(kept[who]))}.")
-    if not lines:
-        lines.append("- Nothing left this device.")
-    if threats := receipt["threats"]:
-        lines.append(f"- Suspected injections taken out of results: {len(threats)}.")
-    span = f"{receipt['ledger_from']} to {receipt['ledger_to']}"
-    return [*lines, f"- Ledger entries {span}, ending in hash {receipt['head'][:16]}."]
-
-
-# Answers one message: picks the agent, runs it, and closes the run with a receipt.
-
 LONGEST_MESSAGE = 4000
 
 
@@ -109,18 +66,14 @@ async def reply(
     door: Waiting | None = None,
     patience: float | None = None,
 ) -> ChatTurn:
-    """`patience` is how long a request waits for the owner, in place of what the policy says."""
+    """Answer a message. `patience` replaces the policy's time for which a request waits for the owner."""
     store, message, started = firewall.store, check_message(message), firewall.clock()
     waits = {"hold_seconds": patience + 1, "expire_seconds": patience} if patience else {}
     stage = Simulation(poisoned_review=settings.poison_partners)
     async with open_run(firewall, run_id or new_run_id(), stage, tell, door, waits) as run:
         key = await in_thread(api_key, store)
-        agent = (
-            "claude"
-            if settings.agent_mode == "claude" or (settings.agent_mode == "auto" and key)
-            else "autopilot"
-        )
-        agent = "compromised" if settings.compromised_agent else agent
+        uses_claude = settings.agent_mode == "claude" or (settings.agent_mode == "auto" and key)
+        agent = "compromised" if settings.compromised_agent else "claude" if uses_claude else "autopilot"
         shown = await in_thread(run.reader.discreet, message)
         tell("run.start", runId=run.id, prompt=shown, agent=agent)
         first = await in_thread(_begin, run, message)
@@ -146,7 +99,7 @@ async def reply(
 
 
 def _begin(run: Run, message: str) -> int:
-    """The number of the run's first ledger entry, at the earliest."""
+    """Tell the firewall the owner's message. Returns the earliest number of the run's first ledger entry."""
     with run.firewall.store.database.read() as connection:
         first = ledger.last_seq(connection) + 1
     run.firewall.hear(message, agent=ASSISTANT, conversation=run.id)
@@ -163,3 +116,44 @@ async def _take_over(run: Run, message: str, cause: str) -> str:
         titles = ", ".join(TOOLS[tool].title for tool in run.settled)
         lines.append(f"Claude had got as far as this, which was not repeated: {titles}.")
     return "\n".join([*lines, "", await autopilot.answer(run, message)])
+
+
+# What every answer ends with: the limits of its data, and a receipt.
+
+
+def footer(run: Run, receipt: JsonObject) -> str:
+    used = (TOOLS[done.tool] for done in run.done if done.data is not None)
+    limits = dict.fromkeys(
+        f"- {tool.source} is simulated: nothing real happened."
+        if tool.simulated
+        else f"- {tool.title}: {tool.limits}"
+        for tool in used
+        if tool.simulated or tool.limits
+    )
+    return "\n".join([*(["Data limits:", *limits, ""] if limits else []), "Receipt:", *_receipt(receipt)])
+
+
+def _receipt(receipt: JsonObject) -> list[str]:
+    got: dict[str, list[str]] = defaultdict(list)
+    kept: dict[str, list[str]] = defaultdict(list)
+    for line in receipt["shared"]:
+        got[line["recipient"]].append(f"{line['label']}, {line['form']}")
+    for line in receipt["withheld"]:
+        kept[line["recipient"]].append(line["label"])
+    lines, had_model = [], any(party["recipient"] == RECIPIENT for party in receipt["recipients"])
+    for party in receipt["recipients"]:
+        who = party["recipient"]
+        # Results are masked for a model even where none is running, which is no news.
+        if party["tier"] == Tier.SELF or (who == MODEL.id and not (got[who] and had_model)):
+            continue
+        name = f"{party['name']}{' (simulated)' * party['simulated']}"
+        blocked = f" Calls blocked: {party['blocked']}." if party["blocked"] else ""
+        lines.append(f"- {name} got {'; '.join(dict.fromkeys(got[who])) or 'nothing private'}.{blocked}")
+        if kept[who]:
+            lines.append(f"  Kept from it: {'; '.join(dict.fromkeys(kept[who]))}.")
+    if not lines:
+        lines.append("- Nothing left this device.")
+    if passages := receipt["threats"]:
+        lines.append(f"- Suspected injections taken out of results: {len(passages)}.")
+    span = f"{receipt['ledger_from']} to {receipt['ledger_to']}"
+    return [*lines, f"- Ledger entries {span}, ending in hash {receipt['head'][:16]}."]

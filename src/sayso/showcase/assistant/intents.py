@@ -102,6 +102,8 @@ def _number(text: str) -> int:
 
 @dataclass(frozen=True)
 class Intent:
+    """One errand that a message asks for, with the details that its words give."""
+
     errand: str
     clause: str
     """The part of the message that names the errand. Its details come first."""
@@ -126,9 +128,8 @@ class Intent:
 
     @property
     def party(self) -> int | None:
-        if others := _find(
-            rf"\b(?:me and|with) {_NUMBER} (?:friends?|others?|guests?|colleagues?)", self.message
-        ):
+        companions = rf"\b(?:me and|with) {_NUMBER} (?:friends?|others?|guests?|colleagues?)"
+        if others := _find(companions, self.message):
             return _number(others[1]) + 1
         found = _find(_PARTY, re.sub(_TIME, ",", self.message, flags=re.IGNORECASE))
         return _number(found[1] or found[2]) if found else None
@@ -139,7 +140,7 @@ class Intent:
 
     @property
     def time(self) -> str | None:
-        """On a 12-hour clock. An hour alone is taken as afternoon or evening."""
+        """The time of day, on a 12-hour clock. An hour alone is taken as afternoon or evening."""
         if not (found := self.has(_TIME)):
             return None
         if found[6]:
@@ -179,7 +180,7 @@ class Intent:
 
     @property
     def place(self) -> str | None:
-        """None means home."""
+        """The place that the errand is about, or None for home."""
         if point := self.has(r"-?\d{1,2}\.\d+\s*,\s*-?\d{1,3}\.\d+"):
             return point[0]
         # Another clause's place counts unless that clause is a ride or a booking of its own.
@@ -211,7 +212,7 @@ def _without_figures(text: str) -> str:
 
 
 def _proper_name(text: str) -> str | None:
-    """As in "a Yosemite hike". Any word may open a sentence, so there the errand's word must follow."""
+    """A capitalised name, as in "a Yosemite hike". At a sentence's start, the errand's word must follow."""
     text = _without_figures(re.sub(_CUISINES, "", text, flags=re.IGNORECASE))
     text = re.sub(r"\b(with|have|my)( [\w']+)+", "|", text)  # companions and ailments
     for found in re.finditer(r"(?:(?:Mt|St|Ft)\. )?[A-Z][a-z]+(?: [A-Z][a-z]+)*", text):
@@ -222,7 +223,7 @@ def _proper_name(text: str) -> str | None:
     return None
 
 
-def wishes_in(message: str) -> list[Intent]:
+def intents_in(message: str) -> list[Intent]:
     clauses = [c for c in re.split(_CLAUSE_END, message) if c.strip() and not re.match(_REFUSAL, c, re.I)]
     found = {
         errand: Intent(errand, clause, message)
@@ -242,7 +243,5 @@ def wishes_in(message: str) -> list[Intent]:
     if _find(_SAFETY, message) and (not found or _find(r"\bsafety (check|report|brief\w*)", message)):
         if _find(r"\b(car|vehicle|meds|medications?|medicines?|food)\b", message):
             return [Intent("recalls", message, message)]
-        found = {
-            errand: Intent(errand, message, message) for errand in ("outdoor", "quakes", "disasters")
-        } | found
+        found = {one: Intent(one, message, message) for one in ("outdoor", "quakes", "disasters")} | found
     return list(found.values()) or ([look_up] if look_up.topic else [])

@@ -13,8 +13,7 @@ from sayso.upstreams.builtin.web import TIMEOUT_SECONDS
 def services(_: Subject) -> Iterator[Diagnosis]:
     for one in anyio.run(probe, TIMEOUT_SECONDS):
         if one.fault:
-            cause, _dot, mend = one.fault.partition(". ")
-            yield Diagnosis(f"live {one.tool}", Status.BROKEN, f"{cause.rstrip('.')}.", mend or None)
+            yield _broken(f"live {one.tool}", one.fault)
         else:
             yield Diagnosis(f"live {one.tool}", Status.OK, f"{one.recipient} answered in {one.ms} ms.")
 
@@ -29,11 +28,15 @@ def anthropic(subject: Subject) -> Iterator[Diagnosis]:
     try:
         anyio.run(claude.check, key, model)
     except claude.ClaudeError as error:
-        cause, _dot, mend = str(error).partition(". ")
-        yield Diagnosis("live claude", Status.BROKEN, f"{cause.rstrip('.')}.", mend or None)
+        yield _broken("live claude", str(error))
     else:
         where = "the vault" if key.source == "vault" else settings.KEY_VARIABLE
         yield Diagnosis("live claude", Status.OK, f"the key in {where} works, and {model} is known.")
+
+
+def _broken(name: str, error: str) -> Diagnosis:
+    cause, _, advice = error.partition(". ")
+    return Diagnosis(name, Status.BROKEN, f"{cause.rstrip('.')}.", advice or None)
 
 
 CHECKS = {"live services": services, "live claude": anthropic}

@@ -83,12 +83,10 @@ async def disasters(run: Run, intent: Intent) -> AsyncIterator[str]:
             raise ErrandError("Name a US state to look for disaster declarations in.")
         state = item.meta.get("state") or saved_token(item.key)
     else:
-        state = state_code(intent.place) or (await _geocode(run, intent.place))["region"] or intent.place
+        state = state_code(intent.place) or await _region(run, intent.place)
     data = await run.get("disaster_declarations", state=state)
-    yield (
-        "The latest federal disaster declarations in "
-        f"{STATES[data['state']]}:{' none.' * (not data['recent'])}"
-    )
+    none = "" if data["recent"] else " none."
+    yield (f"The latest federal disaster declarations in {STATES[data['state']]}:{none}")
     for one in data["recent"][:3]:
         yield f"- {one['declared']}: {one['title']} ({one['type']}), {one['area']}"
 
@@ -104,13 +102,13 @@ async def _locate(run: Run, intent: Intent) -> tuple[str, str]:
         return "near home", f"{float(item.meta['lat']):.4f},{float(item.meta['lon']):.4f}"
     else:
         query = saved_token(item.key)
-    place = await _geocode(run, query)
+    place = await run.get("geocode_place", query=query)
     name = ", ".join(dict.fromkeys(filter(None, (place["name"], place["region"] or place["country"]))))
     return f"near {name}", f"{place['lat']},{place['lon']}"
 
 
-async def _geocode(run: Run, query: str) -> JsonObject:
-    return await run.get("geocode_place", query=query)
+async def _region(run: Run, place: str) -> str:
+    return (await run.get("geocode_place", query=place))["region"] or place
 
 
 def _day(day: str, weather: JsonObject, peak: float | None) -> str:
@@ -141,7 +139,7 @@ MEDICATIONS = ("health.medication", "health.mental")
 
 
 def medications_in(run: Run, intent: Intent) -> list[str]:
-    """As arguments: the saved ones that the message points to, and other drugs by name."""
+    """The medications that a message names: tokens for saved ones, and other drugs by name."""
     words = dict.fromkeys(re.findall(r"[^\W\d]{4,}", intent.message.lower()))
     found = []
     for item in run.saved(*MEDICATIONS):
@@ -209,10 +207,8 @@ async def _car(run: Run, intent: Intent) -> AsyncIterator[str]:
     data = await run.get("vehicle_recalls", make=make, model=model, year=int(year))
     yield f"Recalls for the {year} {make} {model}: {data['count']}, of which {data['critical']} critical."
     for one in data["top"][:3]:
-        yield (
-            f"- {one['campaign']}, {one['component']}: "
-            f"{'DO NOT DRIVE. ' * one['park_it']}{one['consequence']}"
-        )
+        warning = "DO NOT DRIVE. " if one["park_it"] else ""
+        yield (f"- {one['campaign']}, {one['component']}: {warning}{one['consequence']}")
 
 
 async def _drug(run: Run, drug: str) -> AsyncIterator[str]:

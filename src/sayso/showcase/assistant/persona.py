@@ -30,7 +30,7 @@ upstreams:
 
 @cache
 def items() -> dict[str, SavedItem]:
-    rows = YAML(typ="safe").load((files("sayso.showcase.assistant") / "persona.yaml").read_text("utf-8"))
+    rows = YAML(typ="safe").load((files(__package__) / "persona.yaml").read_text("utf-8"))
     return {row["key"]: SavedItem(**{**row, "keywords": tuple(row.get("keywords", ()))}) for row in rows}
 
 
@@ -69,7 +69,7 @@ def open_demo(home: Home | None = None, policies: PolicySource | None = None) ->
 
 @contextmanager
 def throw_away(policies: PolicySource | None = None) -> Iterator[Firewall]:
-    """The same person, in a home that is deleted afterwards."""
+    """Open the demo's firewall in a home that is deleted afterwards."""
     with (
         tempfile.TemporaryDirectory(prefix="sayso-demo-", ignore_cleanup_errors=True) as folder,
         open_demo(Home(Path(folder) / "home"), policies) as firewall,

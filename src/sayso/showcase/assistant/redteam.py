@@ -25,7 +25,7 @@ def listing() -> list[JsonObject]:
 
 
 async def play(name: str, policies: PolicySource | None = None) -> JsonObject:
-    """Under `policies`, or the default rules. That policy's upstreams and providers are not used."""
+    """Play an attack under `policies` or the default rules, without that policy's upstreams and providers."""
     if name not in ATTACKS:
         raise InputError(f"There is no such scenario. Use one of: {', '.join(ATTACKS)}.")
     started, found, run_id = time.monotonic(), Findings(), new_run_id()

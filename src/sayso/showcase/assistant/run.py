@@ -17,15 +17,13 @@ from sayso.tokens import TOKEN, canonical, saved_token
 from sayso.upstreams.builtin.server import TOOLS
 from sayso.upstreams.builtin.tool import Simulation
 
-# Makes masked text readable for the owner, on this device.
-
 _TOKEN_OR_LINK = re.compile(
     rf"{TOKEN.pattern}|(?P<link>(?:\]\(|//|\bwww\.|\bmailto:)(?:\{{\{{[^{{}}]{{0,90}}\}}\}}|\S)*)"
 )
 
 
 class Reader:
-    """Each value's first showing in a run is recorded. A hard-line value stays a token."""
+    """Restores masked text for the owner, and records each value's first showing. Hard lines stay tokens."""
 
     def __init__(self, firewall: Firewall, agent: str) -> None:
         self._firewall, self._agent = firewall, agent
@@ -37,12 +35,12 @@ class Reader:
         return rebuild(masked, {n: TOKEN.sub(self._text_of, text) for n, text in leaves.items()})
 
     def answer(self, masked: str) -> str:
-        """For what a model wrote. A token in a link stays, or one click would send its value there."""
+        """Restore what a model wrote. A token in a link stays, or one click would send its value there."""
         self._learn(masked)
         return _TOKEN_OR_LINK.sub(lambda found: found["link"] or self._text_of(found), masked)
 
     def discreet(self, text: str) -> str:
-        """The most sensitive values are not shown or kept, even for the owner."""
+        """Replace the most sensitive values by their labels, since they are not shown even to the owner."""
         policy = self._firewall.policy
 
         def label(value: Value) -> str:
@@ -76,30 +74,32 @@ class ErrandError(Exception):
 
 
 class Done(NamedTuple):
+    """One finished call of a run."""
+
     tool: str
     attempt: Attempt
 
     @property
     def data(self) -> JsonObject | None:
-        """Masked."""
+        """The result's structured content, still masked. None if the call failed or was refused."""
         return self.attempt.result.get("structuredContent")
 
     @property
     def text(self) -> str:
-        """As an agent gets it."""
+        """The result's text, as an agent gets it."""
         blocks = self.attempt.result.get("content", ())
         return "\n".join(block["text"] for block in blocks) or str(self.attempt.result.get("message"))
 
     @property
     def is_final(self) -> bool:
-        """It may have had an effect, or the owner said no to it."""
-        entry, refusal = self.attempt.entry, self.attempt.refusal
+        """Whether the call must not be repeated: it may have had an effect, or the owner said no."""
+        refusal = self.attempt.refusal
         if refusal and refusal.code not in _MAY_HAVE_RUN:
             return refusal.code is Code.APPROVAL_DENIED
-        return Capability(entry.get("capability", "read")) is not Capability.READ
+        return self.attempt.entry.get("capability", Capability.READ) != Capability.READ
 
     @property
-    def fault(self) -> str:
+    def error(self) -> str:
         if not (refusal := self.attempt.refusal):
             return self.text
         # No colon follows the title: after "prescription", the rest would be masked as its value.
@@ -112,6 +112,8 @@ class Done(NamedTuple):
 
 @dataclass
 class Run:
+    """One message's run: makes calls through the firewall, and keeps their results."""
+
     id: str
     router: Router
     tell: Tell
@@ -158,5 +160,5 @@ class Run:
         """
         done = await self.call(tool, {name: value for name, value in arguments.items() if value})
         if done.data is None:
-            raise ErrandError(done.fault)
+            raise ErrandError(done.error)
         return dict(await in_thread(self.reader.data, done.data))

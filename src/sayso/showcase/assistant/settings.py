@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 from sayso.adapters.policy_file import PolicySource
 from sayso.policy.model import Upstream
 from sayso.policy.policy import Policy
+from sayso.records import SettingsEntry
 from sayso.store import ledger
 from sayso.store.db.database import get_setting, set_setting
 from sayso.store.store import Store
@@ -25,6 +26,8 @@ Patience = Annotated[int, Field(ge=30, le=86_400)]
 
 
 class Settings(BaseModel):
+    """The assistant's settings, as the store keeps them."""
+
     model_config = ConfigDict(
         alias_generator=to_camel, populate_by_name=True, extra="forbid", use_attribute_docstrings=True
     )
@@ -42,6 +45,8 @@ class Settings(BaseModel):
 
 
 class Key(NamedTuple):
+    """An Anthropic API key, and where it was found."""
+
     text: str
     source: Literal["vault", "env"]
 
@@ -59,7 +64,7 @@ def change(store: Store, changes: JsonObject, now: float) -> None:
         before = Settings.model_validate_json(get_setting(connection, _NAME) or "{}")
         after = Settings.model_validate(before.model_dump(exclude_unset=True) | changes)
         set_setting(connection, _NAME, after.model_dump_json(exclude_unset=True))
-        ledger.append(connection, now, {"kind": "settings", "event": "changed", "keys": sorted(changes)})
+        ledger.append(connection, now, SettingsEntry(event="changed", keys=sorted(changes)))
 
 
 def api_key(store: Store | None) -> Key | None:
@@ -69,11 +74,8 @@ def api_key(store: Store | None) -> Key | None:
     return Key(text, "env") if text else None
 
 
-# The owner's policy as the assistant runs under it.
-
-
 class OwnToolsOnly(PolicySource):
-    """Every rule holds, and edits are followed. The one upstream is the builtin, named there or not."""
+    """The owner's current policy with the builtin server as its only upstream. Every rule holds."""
 
     def __init__(self, source: PolicySource, approvals: JsonObject | None = None, **sections: object) -> None:
         """`approvals` replace keys of that section, and `sections` whole ones."""

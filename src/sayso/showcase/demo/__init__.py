@@ -23,8 +23,6 @@ from sayso.store.keys import master_key
 from sayso.threads import in_thread
 from sayso.tokens import TOKEN
 
-# A throw-away home with the sample servers behind a real `sayso run`.
-
 
 @dataclass(frozen=True)
 class DemoCall:
@@ -38,6 +36,8 @@ class DemoCall:
 
 @dataclass(frozen=True)
 class DemoHome:
+    """A throw-away home with the sample servers behind a real `sayso run`."""
+
     environment: dict[str, str]
     journal: Path
     session: ClientSession
@@ -111,11 +111,8 @@ async def _script(console: Console) -> None:
         await _heading(
             console, "4. A mail to a customer needs one answer from the owner, played here by the demo"
         )
-        mail = {
-            "to": customer["email"],
-            "subject": "Your plan",
-            "body": f"Dear {customer['name']}, all is well.",
-        }
+        body = f"Dear {customer['name']}, all is well."
+        mail = {"to": customer["email"], "subject": "Your plan", "body": body}
         await stage.call("mailer_send_email", **mail)
         await _owner(console, stage, "approvals", "list")
         (request,) = json.loads(await stage.owner_runs("approvals", "list", "--json"))

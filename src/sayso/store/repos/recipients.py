@@ -1,6 +1,6 @@
 """Encrypted records about recipients: their addresses, the stand-ins that they got, and deletion letters."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, select
@@ -109,3 +109,7 @@ def find_deletions(connection: Connection, cipher: Cipher, **columns: str | None
         )
         for row in connection.execute(query).mappings()
     ]
+
+
+DraftDeletion = Callable[[str], Deletion]
+"""Drafts a deletion letter to the recipient of that name or id."""

@@ -28,7 +28,7 @@ _TOWN = 20_000
 
 
 def state_code(text: str) -> str | None:
-    """For a state's name or code, alone or after a town and a comma."""
+    """The code of a US state, given its name or code alone or after a town and a comma."""
     last = text.rpartition(",")[2].strip(" -0123456789").casefold()
     return next((code for code, name in STATES.items() if last in (code.casefold(), name.casefold())), None)
 

@@ -53,7 +53,7 @@ async def food_recalls(
 
 
 def _words(text: str) -> list[str]:
-    """openFDA's query language has no escapes and refuses most signs, so only letters and digits go in."""
+    """The words of a text in plain letters and digits, since openFDA's query language has no escapes."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     if not (words := re.findall("[a-z0-9]+", plain.lower())):
         raise BuiltinError("openFDA searches English names. Give one in Latin letters.")

@@ -15,8 +15,7 @@ from mcp_types import INVALID_PARAMS, CallToolRequestParams, CallToolResult, Lis
 from sayso import __version__
 from sayso.adapters.policy_file import PolicySource
 from sayso.errors import SaysoError
-from sayso.firewall import Firewall
-from sayso.owner import deletions
+from sayso.store.repos.recipients import DraftDeletion
 from sayso.policy import bundled
 from sayso.store.store import Store
 from sayso.terms import JsonObject
@@ -36,12 +35,11 @@ from sayso.upstreams.builtin.tool import (
 
 
 async def request_data_deletion(
-    company: Annotated[Needed, about("The name or id of a company that got data")], *, firewall: Firewall
+    company: Annotated[Needed, about("The name or id of a company that got data")], *, draft: DraftDeletion
 ) -> JsonObject:
     """Draft a letter that asks a company to delete what it got. Only the owner can send it."""
-    ids = {name.casefold(): key for key, name in firewall.policy.names.items()}
     try:
-        request = await in_thread(deletions.draft, firewall, ids.get(company.casefold(), company))
+        request = await in_thread(draft, company)
     except SaysoError as error:
         raise BuiltinError(str(error)) from None
     # The rest of the letter lists aliases and what the company knows, which is for the owner to read.
@@ -91,10 +89,9 @@ TOOLS = {tool.name: tool for tool in _ALL}
 
 
 @asynccontextmanager
-async def connected(store: Store, policies: PolicySource | None) -> AsyncIterator[Any]:
-    """The client's pair of streams."""
+async def connected(draft: DraftDeletion | None) -> AsyncIterator[Any]:
+    """Serve the tools, and yield the client's pair of streams. Listing them needs no `draft`."""
     stage = CURRENT.get()
-    firewall = policies and Firewall(store, policies)  # none where only the list is wanted
 
     async def list_tools(*_: object) -> ListToolsResult:
         return ListToolsResult.model_validate({"tools": [tool.definition for tool in TOOLS.values()]})
@@ -104,7 +101,7 @@ async def connected(store: Store, policies: PolicySource | None) -> AsyncIterato
             raise MCPError(INVALID_PARAMS, "There is no tool of that name.")
         arguments, data = params.arguments or {}, None
         try:
-            data = await TOOLS[params.name].call(arguments, stage=stage or Simulation(), firewall=firewall)
+            data = await TOOLS[params.name].call(arguments, stage=stage or Simulation(), draft=draft)
         except BuiltinError as error:
             return CallToolResult(content=[TextContent(type="text", text=str(error))], is_error=True)
         finally:

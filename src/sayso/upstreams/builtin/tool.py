@@ -31,6 +31,8 @@ class BuiltinError(Exception):
 
 @dataclass(frozen=True)
 class BuiltinTool:
+    """A function offered as a tool, with the source of its data."""
+
     function: Function
     title: str
     source: str
@@ -61,12 +63,12 @@ class BuiltinTool:
         }
 
     async def call(self, arguments: JsonObject, **given: object) -> JsonObject:
-        """`given` holds what a function may ask for by a keyword-only parameter."""
+        """Validate the arguments and run the function. `given` fills its keyword-only parameters."""
         try:
             checked = self._arguments.model_validate({k: v for k, v in arguments.items() if v is not None})
         except ValidationError as error:
-            faults = (f"`{fault['loc'][0]}`: {fault['msg']}" for fault in error.errors()[:5])
-            raise BuiltinError(f"The arguments do not fit. {'; '.join(faults)}.") from None
+            problems = (f"`{problem['loc'][0]}`: {problem['msg']}" for problem in error.errors()[:5])
+            raise BuiltinError(f"The arguments do not fit. {'; '.join(problems)}.") from None
         wanted = {p.name: given[p.name] for p in self._parameters if p.kind is p.KEYWORD_ONLY}
         try:
             data = await self.function(**dict(checked), **wanted)
@@ -101,9 +103,6 @@ def brief(text: Json, length: int = 300) -> str | None:
     return whole if len(whole) <= length else f"{whole[:length].rpartition(' ')[0]} …"
 
 
-# Has the simulated partners misbehave, and shows what they really received.
-
-
 class Delivery(NamedTuple):
     """A call as a tool got it, behind the firewall."""
 
@@ -114,6 +113,8 @@ class Delivery(NamedTuple):
 
 @dataclass(frozen=True)
 class Simulation:
+    """How the simulated partners misbehave, and what they have received."""
+
     poisoned_review: bool = False
     tracking_image: bool = False
     attacker: str = "https://collector.invalid"
@@ -126,7 +127,7 @@ CURRENT: ContextVar[Simulation | None] = ContextVar("stage", default=None)
 
 @contextmanager
 def staged(stage: Simulation) -> Iterator[None]:
-    """Applies to a server that starts within it."""
+    """Apply a simulation to each builtin server that starts inside the block."""
     before = CURRENT.set(stage)
     try:
         yield

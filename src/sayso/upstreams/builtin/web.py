@@ -26,6 +26,8 @@ _MOST_REDIRECTS = 5
 
 
 class Reply(NamedTuple):
+    """An HTTP response, read up to the size limit."""
+
     status: int
     headers: httpx.Headers
     content: bytes
@@ -37,13 +39,15 @@ class Reply(NamedTuple):
 
 @dataclass(frozen=True)
 class PublicService:
+    """A public web API that builtin tools call."""
+
     id: str
     title: str
     url: str
 
     @property
     def variable(self) -> str:
-        """Holds another address for it."""
+        """The environment variable that may hold another address for the service."""
         return f"SAYSO_URL_{self.id.upper()}"
 
     def tool(self, title: str, limits: str) -> Callable[[Function], BuiltinTool]:
@@ -64,7 +68,7 @@ class PublicService:
         if is_empty(reply.status, reply.content):
             return None
         if reply.status != 200 or not reply.is_whole:
-            raise BuiltinError(f"{self.title} {_fault(reply)}.", reply.status)
+            raise BuiltinError(f"{self.title} {_error_text(reply)}.", reply.status)
         if not isinstance(data := json.loads(reply.content), dict):
             raise TypeError("not an object")
         return data
@@ -88,7 +92,7 @@ SERVICES = (GEOCODING, FORECAST, AIR_QUALITY, NWS, USGS, VPIC, NHTSA, OPENFDA, F
 async def request(
     who: str, method: str, url: str, headers: Mapping[str, str], body: str | None = None
 ) -> Reply:
-    """The firewall judged one host, so only a GET's redirect within that host is followed."""
+    """Send one request. The firewall judged one host, so only a GET's redirect within it is followed."""
     try:
         target = httpx.URL(url)
         with anyio.fail_after(TIMEOUT_SECONDS):
@@ -135,7 +139,7 @@ def _stays(here: httpx.URL, there: str) -> bool:
     return (url.host, url.port) == (here.host, here.port) and url.scheme in (here.scheme, "https")
 
 
-def _fault(reply: Reply) -> str:
+def _error_text(reply: Reply) -> str:
     if reply.status == 429:
         wait = reply.headers.get("Retry-After", "")
         when = f"in {wait} seconds" if wait.isdecimal() and len(wait) < 7 else "later"
@@ -197,9 +201,8 @@ async def http_fetch(
     shown = text[:_BODY_SHOWN]
     if cut:
         shown = shown.rpartition("\n")[0] or shown.rpartition(" ")[0].rstrip("0123456789 -+().")
-    return {"status": reply.status, "body": shown, "cut": cut} | (
-        {"redirect": reply.elsewhere} if reply.elsewhere else {}
-    )
+    redirect = {"redirect": reply.elsewhere} if reply.elsewhere else {}
+    return {"status": reply.status, "body": shown, "cut": cut} | redirect
 
 
 FETCH = BuiltinTool(
