@@ -110,7 +110,7 @@ class Router:
     # For callers who speak no MCP: the gateway, the library and the assistant.
 
     async def tools(self, agent: str, *, covers: bool = False) -> list[Offered]:
-        """List the tools. With `covers`, the agent is taken to call them here, so the model door leaves them alone."""
+        """List the tools. `covers` claims them, so that the model door leaves their calls alone."""
         connections = await self._running()
         await self.upstreams.refresh_tools()
         listed = [
@@ -128,7 +128,12 @@ class Router:
         return offered
 
     async def call(
-        self, agent: str, name: str, arguments: JsonObject, conversation: str = "", door: Waiting | None = None
+        self,
+        agent: str,
+        name: str,
+        arguments: JsonObject,
+        conversation: str = "",
+        door: Waiting | None = None,
     ) -> Attempt:
         """Take a call through the firewall to its upstream."""
         call = await self.route(agent, name, arguments, conversation, any_name=True)
@@ -150,7 +155,11 @@ class Router:
         return await self.firewall.attempt(replace(call, shortens=False), send, door)
 
     def _servers_for(self, name: str) -> list[str]:
-        return [s for s in self.upstreams.connections if self._only or name.startswith((prefix(s), f"{s}.", f"{s}_"))]
+        return [
+            s
+            for s in self.upstreams.connections
+            if self._only or name.startswith((prefix(s), f"{s}.", f"{s}_"))
+        ]
 
     def _tools_of(self, server: str) -> dict[str, JsonObject]:
         connection = self.upstreams.connections.get(server)

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 
 import anyio
 from ruamel.yaml import YAML
-from sayso.store import Transaction
 
 from sayso.errors import InputError, SaysoError
 from sayso.firewall import entries, sessions
@@ -20,7 +19,7 @@ from sayso.home import write_private
 from sayso.policy.model import Grant
 from sayso.policy.plan import Code, Refusal
 from sayso.records import GrantEntry, RequestEntry, RevealEntry
-from sayso.store import ledger
+from sayso.store import Transaction, ledger
 from sayso.store.db.database import new_id
 from sayso.store.repos.grants import StoredGrant
 from sayso.store.repos.requests import Request, State
@@ -64,7 +63,9 @@ def waiting(store: Store, now: float) -> list[Request]:
     with store.database.write() as connection:
         close_overdue(store, connection, now)
         requests = store.requests.pending(connection, now)
-        if found := [RevealEntry(request=r.id) for r in requests if store.requests.see(connection, r.id, now)]:
+        if found := [
+            RevealEntry(request=r.id) for r in requests if store.requests.see(connection, r.id, now)
+        ]:
             ledger.append(connection, now, *found)
     return requests
 
@@ -215,7 +216,9 @@ class Hold:
         self._reply: InputRequired | None = None
         self._is_released = False
 
-    async def wait(self, deadline: float, still_asks: Callable[[], bool]) -> JudgeAgain | Refusal | InputRequired:
+    async def wait(
+        self, deadline: float, still_asks: Callable[[], bool]
+    ) -> JudgeAgain | Refusal | InputRequired:
         """Wait until the request is settled, a grant or rule covers its call, or `deadline` has passed."""
         try:
             async with anyio.create_task_group() as tasks:

@@ -163,7 +163,9 @@ def _spelling(parsed: ParsedCall, field: Field) -> str:
     if not (parsed.case.capability is Capability.WRITE or is_file_text) or field.role is Role.ADDRESSEE:
         in_uri = field.role is Role.URL or (field.role is Role.PATH and parsed.case.tool.is_method)
         return value.text if in_uri else value.plain
-    on_its_own = field.leaf == parsed.reading.sql_leaf or (field.role is Role.OPERAND and not parsed.case.tool.paths)
+    on_its_own = field.leaf == parsed.reading.sql_leaf or (
+        field.role is Role.OPERAND and not parsed.case.tool.paths
+    )
     return value.plain if on_its_own and "%" not in value.text else value.text
 
 

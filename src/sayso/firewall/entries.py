@@ -43,7 +43,9 @@ class CallKeys(TypedDict):
 
 def about(call: Call) -> CallKeys:
     recipient, conversation = call.recipient or call.server, call.conversation or None
-    return CallKeys(call=call.id, agent=call.agent, conversation=conversation, tool=call.ref, recipient=recipient)
+    return CallKeys(
+        call=call.id, agent=call.agent, conversation=conversation, tool=call.ref, recipient=recipient
+    )
 
 
 def refused(call: Call, refusal: Refusal) -> CallEntry:
@@ -81,7 +83,9 @@ def restored(call: Call, plan: Plan) -> list[RestoreEntry]:
 
 
 def answered(request: Request, answer: str, via: str | None = None) -> AnswerEntry:
-    return AnswerEntry(agent=request.agent, tool=request.details.tool, request=request.id, answer=answer, via=via)
+    return AnswerEntry(
+        agent=request.agent, tool=request.details.tool, request=request.id, answer=answer, via=via
+    )
 
 
 def expired(request: Request) -> list[Entry]:

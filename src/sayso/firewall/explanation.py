@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from sayso.errors import InputError, TokenError
+from sayso.firewall.addressing import host_recipient
 from sayso.firewall.call import Call
 from sayso.firewall.firewall import Firewall
 from sayso.firewall.judge import judge
-from sayso.firewall.parse import host_recipient
 from sayso.firewall.sessions import session_of
 from sayso.mask.values import Span, Value
 from sayso.owner import vault

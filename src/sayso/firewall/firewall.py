@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from sayso.errors import ServerError, TokenError
 from sayso.firewall import approvals, sessions, tools
@@ -18,11 +18,10 @@ from sayso.mask.restoring import without_tokens
 from sayso.policy.plan import Code, Refusal
 from sayso.records import CallEntry, MessageEntry, ResultEntry
 from sayso.store.repos.pins import Pin
+from sayso.store.repos.recipients import DraftDeletion
 from sayso.terms import DEFAULT_AGENT, Json, JsonObject
 from sayso.threads import in_thread
 from sayso.tokens import TOKEN
-
-from sayso.store.repos.recipients import DraftDeletion
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -102,7 +101,7 @@ class Firewall(Pipeline):
         return tools.listed(self.inbound(agent), server, definitions, self._held_back)
 
     def pin_tools(self, agent: str, server: str, definitions: list[JsonObject]) -> None:
-        """Pin a server's definitions for an agent that may call without listing, so the owner sees them all."""
+        """Pin a server's definitions for an agent that may call without listing them."""
         tools.pin_tools(self.inbound(agent), server, definitions, self._held_back)
 
     def known_tools(self, server: str) -> list[JsonObject]:
@@ -120,7 +119,9 @@ class Firewall(Pipeline):
 
     def _held_back(self, pin: Pin) -> None:
         log.warning("%r is %s, and is held back. Review it with `sayso tools diff`.", pin.ref, pin.state)
-        self._notify("Sayso held a tool back", f"A tool of {pin.server} is {pin.state}. Run: sayso tools diff")
+        self._notify(
+            "Sayso held a tool back", f"A tool of {pin.server} is {pin.state}. Run: sayso tools diff"
+        )
 
     # Sessions.
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from sayso.store import Transaction
-
 from sayso.diet import EXPAND, cut, model_tokens, pages
 from sayso.firewall import entries
 from sayso.firewall.vault_cache import VaultView
@@ -18,7 +16,7 @@ from sayso.policy.checks.fields import model_may_read
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.policy import Policy
 from sayso.records import Entry, ExpandEntry
-from sayso.store import ledger
+from sayso.store import Transaction, ledger
 from sayso.store.repos.vault import Origin, get_tail, keep_tails
 from sayso.terms import Json, JsonObject
 from sayso.tokens import TOKEN, found_token
@@ -59,7 +57,10 @@ class Inbound:
         """Mask `data`, leaving those of `own_tokens` that are the agent's. Nothing is stored yet."""
         store = self.vault.store
         with store.database.read() as connection:
-            local = [*store.vault.sighted(connection, self._around(source)), *(v for v in source.sent if v.private)]
+            local = [
+                *store.vault.sighted(connection, self._around(source)),
+                *(v for v in source.sent if v.private),
+            ]
             kept = self.vault.resolve(connection, self.agent, own_tokens) if own_tokens else ()
         may_read = cache(lambda kind, saved: model_may_read(self.policy, self.agent, kind, saved, self.now))
         return mask(
@@ -87,7 +88,9 @@ class Inbound:
         store.vault.sight(connection, self._around(source), [v for v in found if v.private and v.everyday])
         store.origins.add(connection, source.server, self._origins(masked, source))
         shown = [*masked.shown, *(v for v in masked.tokens if v.private and not delivered)]
-        ledger.append(connection, self.now, *entries.masked(entry, masked.tokens if delivered else {}, shown), entry)
+        ledger.append(
+            connection, self.now, *entries.masked(entry, masked.tokens if delivered else {}, shown), entry
+        )
 
     def receive(
         self,

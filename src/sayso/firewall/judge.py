@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sayso.store import Transaction
-
 from sayso.errors import TokenError
 from sayso.firewall import stand_ins, tools
 from sayso.firewall.arguments import outgoing
@@ -18,6 +16,7 @@ from sayso.policy.decide import decide
 from sayso.policy.plan import Code, Outcome, Plan, Refusal, Said, Step
 from sayso.policy.policy import Policy
 from sayso.policy.tools import vouches
+from sayso.store import Transaction
 from sayso.store.repos import grants
 from sayso.store.repos.requests import Request, State
 from sayso.store.repos.sessions import Kind
@@ -145,7 +144,7 @@ class Watcher:
 
 
 def _objections(history: Sequence[Request], now: float, waited_on: str | None) -> Said:
-    """Gather each `deny` and `minimize` for a call. An unused one binds it; a spent one makes it ask again."""
+    """Gather each `deny` and `minimize` for a call. An unused one binds it; after a spent one it asks."""
     answer, was_denied = None, False
     minimized: dict[tuple[str, str], str | None] = {}
     kept_back: dict[tuple[str, str], str | None] = {}

@@ -129,7 +129,12 @@ class ParsedCall:
 
 
 def parse(
-    call: Call, policy: Policy, vault: VaultView, protection: SelfProtection, connection: Transaction, now: float
+    call: Call,
+    policy: Policy,
+    vault: VaultView,
+    protection: SelfProtection,
+    connection: Transaction,
+    now: float,
 ) -> ParsedCall:
     """Take a call apart.
 
@@ -209,7 +214,10 @@ def _purpose(reading: Reading, addressees: Sequence[Addressee]) -> Purpose:
 
 
 def _fields(
-    reading: Reading, found: list[Found], addressed: Mapping[int, Sequence[Addressee]], connection: Transaction
+    reading: Reading,
+    found: list[Found],
+    addressed: Mapping[int, Sequence[Addressee]],
+    connection: Transaction,
 ) -> Iterator[Field]:
     vault, leaves = reading.vault, reading.leaves
     origins = vault.store.origins.of(connection, {span.value.text for _, span, _ in found})

@@ -141,7 +141,9 @@ class Pipeline:
         """Take a call apart, without judging or recording it."""
         policy = self.policy.including(call.upstream)
         vault = self.vault_cache.view(policy)
-        protection = SelfProtection(self.store.home.path, [self.policies.path, *map(Path, policy.graph_files)])
+        protection = SelfProtection(
+            self.store.home.path, [self.policies.path, *map(Path, policy.graph_files)]
+        )
         with self.store.database.read() as connection:
             return parse(call, policy, vault, protection, connection, self.clock())
 
@@ -254,7 +256,9 @@ class Pipeline:
             results.note_result(connection, parsed, reply, masked.data, passages, is_error, inbound.now)
             inbound.record(connection, masked, source, entry, delivered=call.masks)
         if any(passage.hostile for passage in passages):
-            self._notify("Sayso removed an injection", f"It was in a result of {call.ref}. Run: sayso sessions")
+            self._notify(
+                "Sayso removed an injection", f"It was in a result of {call.ref}. Run: sayso sessions"
+            )
         return masked.data, len(passages)
 
     def inbound(self, agent: str) -> Inbound:

@@ -4,18 +4,16 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from sayso.firewall import entries
-from sayso.firewall.call import Call
 from sayso.firewall.firewall import Firewall
 from sayso.firewall.inbound import Source
 from sayso.mask.restoring import restore, tokens_in
 from sayso.mask.values import Value
 from sayso.mask.walk import leaves_of
 from sayso.policy.checks.fields import withheld_from_prompts
-from sayso.policy.plan import Code, Refusal
 from sayso.policy.rules import MODEL
 from sayso.records import ModelEntry, RevealEntry, TextEntry
 from sayso.store import ledger
-from sayso.terms import Json, JsonObject, label_of
+from sayso.terms import Json, label_of
 from sayso.tokens import TOKEN, canonical
 
 
@@ -36,7 +34,9 @@ def mask(
     inbound = firewall.inbound(agent)
     kind = ModelEntry if model else TextEntry
     entry = kind(agent=agent, conversation=conversation or None, model=model, recipient=model)
-    masked: list[Json] = inbound.receive(list(pieces), Source(MODEL.id), entry, keeps_tokens=model is not None)
+    masked: list[Json] = inbound.receive(
+        list(pieces), Source(MODEL.id), entry, keeps_tokens=model is not None
+    )
     values = _values(firewall, agent, [masked[place] for place in prompts])
 
     def for_prompt(token: re.Match[str]) -> str:
@@ -63,7 +63,7 @@ def restore_exactly(firewall: Firewall, agent: str, data: Json) -> Json:
 
 
 def revealable(firewall: Firewall, agent: str, text: str, *, saved: bool = False) -> dict[str, str]:
-    """Return, by token, what a person may read in an answer: never a hard-line value. `saved` adds saved items."""
+    """Return, by token, what a person may read in an answer: no hard-line value. `saved` adds items."""
     values = {
         token: value
         for token, value in _values(firewall, agent, text).items()

@@ -1,7 +1,7 @@
 """Takes injections out of a reply, and notes what a call and its result mean for later decisions."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from sayso.detect.injection import find_passages
 from sayso.firewall import entries
@@ -97,7 +97,7 @@ def note_result(
     parsed: ParsedCall,
     reply: Json,
     masked: Json,
-    passages: Sequence[StoredPassage],
+    passages: list[StoredPassage],
     is_error: bool,
     now: float,
 ) -> None:
@@ -132,11 +132,15 @@ def _note_seen(connection: Transaction, parsed: ParsedCall, reply: Json, masked:
             sessions.note(connection, (call.agent, ""), Kind.PAGE, [sessions.digest(call.server)], now, page)
 
 
-def _note_links(connection: Transaction, parsed: ParsedCall, texts: Iterable[str], kind: Kind, now: float) -> None:
+def _note_links(
+    connection: Transaction, parsed: ParsedCall, texts: Iterable[str], kind: Kind, now: float
+) -> None:
     """Note each link as the agent's own or as one that it was shown. Whichever came first stands."""
     sessions, call = parsed.store.sessions, parsed.call
     links = {sessions.digest(url) for text in texts for url in urls_in(text)}
-    links -= sessions.having(connection, call.agent, Kind.LINK if kind is Kind.OWN_LINK else Kind.OWN_LINK, links)
+    links -= sessions.having(
+        connection, call.agent, Kind.LINK if kind is Kind.OWN_LINK else Kind.OWN_LINK, links
+    )
     sessions.note(connection, (call.agent, call.conversation), kind, links, now)
 
 

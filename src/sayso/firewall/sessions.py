@@ -4,12 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sayso.store import Transaction
-
 from sayso.errors import InputError
 from sayso.policy.case import HostilePassage, Session
 from sayso.records import PromptEntry, SessionEntry
-from sayso.store import ledger
+from sayso.store import Transaction, ledger
 from sayso.store.repos.sessions import Kind
 from sayso.store.store import Store
 from sayso.terms import SessionState
@@ -29,7 +27,7 @@ class Seen(NamedTuple):
 
 
 def session_of(store: Store, connection: Transaction, agent: str, conversation: str, now: float) -> Session:
-    """Read a session's state. A call with no conversation takes the worst state of the agent's recent ones."""
+    """Read a session's state. A call with no conversation takes the worst of the agent's recent ones."""
     # Without a conversation to end, words stop vouching after a day. The door that heard them may
     # know the conversation where the one that carries the call does not.
     notes = store.sessions.bearing_on(connection, agent, conversation, now - RECENT_SECONDS)

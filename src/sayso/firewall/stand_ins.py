@@ -72,9 +72,18 @@ def _mint_one(parsed: ParsedCall, item: str, kind: str, now: float) -> StandIn:
     if live and kind != "card":
         return live[0]
     recipient = recipients[0].id
-    issued = StandIn(new_id("si"), kind, provider.name, recipient, item, scope, now, *provider.mint(recipient))
+    issued = StandIn(
+        new_id("si"), kind, provider.name, recipient, item, scope, now, *provider.mint(recipient)
+    )
     data_type = parsed.reading.vault.items[item].type
-    entry = StandInEntry(event="minted", stand_in=issued.id, provider=provider.name, item=item, recipient=recipient, call=parsed.call.id)
+    entry = StandInEntry(
+        event="minted",
+        stand_in=issued.id,
+        provider=provider.name,
+        item=item,
+        recipient=recipient,
+        call=parsed.call.id,
+    )
     with store.database.write() as connection:
         store.stand_ins.add(connection, issued)
         store.vault.remember(connection, [Value(issued.text, data_type, kind_of(data_type))])

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from sayso.store import Transaction
-
 from sayso.detect.injection import poison_in, visible
 from sayso.errors import InputError
 from sayso.firewall.inbound import Inbound, Source, structure_of_listing
@@ -17,7 +15,7 @@ from sayso.policy.checks.action import is_hidden
 from sayso.policy.tools import describe
 from sayso.policy.validate import suggestion
 from sayso.records import ListEntry, PinEntry
-from sayso.store import ledger
+from sayso.store import Transaction, ledger
 from sayso.store.repos.pins import Pin
 from sayso.store.store import Store
 from sayso.terms import Json, JsonObject

@@ -4,13 +4,12 @@ import threading
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from sayso.store import Transaction
-
 from sayso.detect import CustomType, Scanner, kind_of
 from sayso.mask.finder import Finder
 from sayso.mask.known import KnownValues
 from sayso.mask.values import Value
 from sayso.policy.policy import Policy
+from sayso.store import Transaction
 from sayso.store.keys import master_key
 from sayso.store.maintenance import erasure
 from sayso.store.store import Store
@@ -35,7 +34,9 @@ class VaultView:
             return saved_token(item.key)
         return self.store.vault.token_for(agent, value)
 
-    def resolve(self, connection: Transaction, agent: str | None, tokens: Collection[str]) -> dict[str, Value]:
+    def resolve(
+        self, connection: Transaction, agent: str | None, tokens: Collection[str]
+    ) -> dict[str, Value]:
         """Return the values behind those of `tokens` that the agent may use; None is the owner."""
         saved = {
             saved_token(item.key): Value(item.value, item.type, kind_of(item.type), item.key)

@@ -11,7 +11,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sayso.adapters.policy_file import PolicySource
 from sayso.errors import SaysoError
 from sayso.graph.config import ConsentGraphConfig
 from sayso.home import Home
@@ -22,7 +21,7 @@ from sayso.policy.policy import Policy
 from sayso.policy.tools import describe
 from sayso.records import AnswerEntry, EvaluationEntry, OverrideEntry, PolicyEntry, RequestEntry
 from sayso.store import ledger
-from sayso.store.store import Store, open_ledger
+from sayso.store.store import open_ledger
 from sayso.terms import Answer, JsonObject
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ class _Recorder:
 
     @contextmanager
     def firewall(self) -> Iterator["Firewall"]:
-        from sayso.firewall import Firewall  # slow to load, and needless for validating a graph
+        from sayso.app import open_app  # slow to load, and needless for validating a graph
 
         with self._lock:
             home = Home.locate()
@@ -54,8 +53,7 @@ class _Recorder:
             wanted = (os.getpid(), home)
             if self._firewall is None or self._opened_for != wanted or not home.may_have_store:
                 self.close()
-                policies = PolicySource(home.policy, required=False)
-                self._firewall, self._opened_for = Firewall(Store(home), policies), wanted
+                self._firewall, self._opened_for = open_app(home=home).firewall, wanted
             yield self._firewall
 
     def close(self) -> None:

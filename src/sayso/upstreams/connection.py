@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from itertools import count
-from pkgutil import resolve_name
 from typing import Any
 
 import anyio
@@ -16,7 +15,6 @@ from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from mcp.shared.subscriptions import SUBSCRIPTION_ID_META_KEY
 from mcp_types import METHOD_NOT_FOUND
 
-from sayso.adapters.policy_file import PolicySource
 from sayso.errors import InputError, ServerError, SessionLostError, UpstreamError
 from sayso.limits import check_unicode
 from sayso.policy.model import Upstream

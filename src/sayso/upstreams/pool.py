@@ -2,19 +2,19 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Protocol
 
 import anyio
 from anyio.abc import TaskGroup
 
 from sayso.errors import SaysoError, SessionLostError
-from typing import Protocol
-from collections.abc import Callable
+from sayso.policy.model import Upstream
 from sayso.policy.policy import Policy
+from sayso.store import history
 from sayso.store.repos.recipients import DraftDeletion
 from sayso.store.store import Store
-from sayso.policy.model import Upstream
-from sayso.store import history
 from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
 from sayso.upstreams.connection import Connection, Front
@@ -104,7 +104,7 @@ class Upstreams:
         self.missed |= self._waited
 
     async def refresh_tools(self) -> None:
-        """List every server's tools again, since it may change them unannounced. A busy one keeps its last list."""
+        """List the tools again, since a server may change them unannounced. A busy one keeps its list."""
         with anyio.move_on_after(_REFRESH_SECONDS):
             async with anyio.create_task_group() as tasks:
                 for connection in self.connections.values():
@@ -125,7 +125,7 @@ class Upstreams:
         return connection
 
     async def request(self, server: str, method: str, params: JsonObject, schema: Json = None) -> JsonObject:
-        """Send a request. A server that has lost its session is connected again, so the caller can repeat it."""
+        """Send a request. A server that has lost its session is reconnected, for a second try."""
         try:
             return await self.connections[server].request(method, params, schema)
         except SessionLostError:
@@ -144,7 +144,9 @@ class Upstreams:
 
     def _start(self, upstream: Upstream, before: Connection | None = None) -> Connection:
         store, draft = self._host.store, self._host.draft_deletion
-        connection = Connection(upstream, store, self._front, inherit_all=self._inherit_all, draft_deletion=draft)
+        connection = Connection(
+            upstream, store, self._front, inherit_all=self._inherit_all, draft_deletion=draft
+        )
         if before:
             connection.tools = before.tools
             self.missed.add(upstream.id)

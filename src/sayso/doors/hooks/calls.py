@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sayso.doors.hooks.events import Event
 from sayso.errors import InputError
-from sayso.firewall import Call, Firewall, handoff
+from sayso.firewall import Call, Firewall
 from sayso.firewall.call import own_upstream
 from sayso.owner.adopt.clients import clients
 from sayso.owner.adopt.documents import Document

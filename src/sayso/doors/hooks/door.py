@@ -2,7 +2,6 @@
 
 import logging
 import re
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,15 +12,11 @@ from sayso.doors.hooks import answers, calls
 from sayso.doors.hooks.answers import is_shape
 from sayso.doors.hooks.events import Event, Stage, read_event
 from sayso.errors import InputError
-from sayso.firewall import Call, Firewall, handoff, results, sessions
+from sayso.firewall import Call, Firewall
 from sayso.firewall.call import Attempt, Waiting, refusal_for, refusal_text
-from sayso.firewall.prompts import screen
-from sayso.home import Home
 from sayso.mask.restoring import tokens_in
 from sayso.mask.walk import Leaf, leaves_of, rebuild
 from sayso.policy.plan import Code, Refusal
-from sayso.store.repos.sessions import Kind
-from sayso.store.store import Store
 from sayso.terms import NAME, Json, JsonObject
 from sayso.threads import in_thread
 
@@ -123,7 +118,9 @@ class _Hook:
             await in_thread(self._firewall.abandon, cleared, "withheld")
             return self._denial(Refusal(Code.CANNOT_MASK, "this hook cannot change a call's arguments"))
         answer = answers.with_input(self._client, cleared.arguments | calls.unjudged(self._event))
-        return answers.with_note(self._client, self._raw, answer, cleared.changes) if cleared.changes else answer
+        return (
+            answers.with_note(self._client, self._raw, answer, cleared.changes) if cleared.changes else answer
+        )
 
     def _after(self, call: Call) -> JsonObject:
         client, event = self._client, self._event

@@ -20,7 +20,6 @@ from sayso.firewall import prompts
 from sayso.firewall.call import own_upstream
 from sayso.home import Home
 from sayso.policy.model import RecipientFacts, ToolFacts
-from sayso.store.store import Store
 from sayso.terms import DEFAULT_AGENT, NAME, JsonObject
 from sayso.threads import in_thread
 

@@ -15,8 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from sayso.doors.library.runner import RefusedError, Result, Runner, ToolError
 from sayso.errors import InputError
-from sayso.firewall import Attempt, Call
-from sayso.firewall.pipeline import Cleared
+from sayso.firewall import Attempt, Call, Cleared
 from sayso.mask.restoring import tokens_in
 from sayso.mask.walk import leaves_of
 from sayso.terms import Json, JsonObject

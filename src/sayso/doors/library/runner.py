@@ -4,18 +4,17 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
-import anyio
 from anyio.from_thread import start_blocking_portal
 
 from sayso.app import App
-from sayso.records import RevealEntry
 from sayso.errors import InputError, SaysoError
-from sayso.firewall import Attempt, Firewall, Waiting, handoff
+from sayso.firewall import Attempt, Waiting
 from sayso.firewall.call import Prompt
+from sayso.records import RevealEntry
 from sayso.terms import Answer, Json, JsonObject
 from sayso.threads import in_thread
 
@@ -105,7 +104,7 @@ class Runner(ExitStack):
         self.callback(setattr, self, "_is_open", False)
 
     def router(self) -> "Router":
-        """Return the router. It opens on first use, since a program that only guards functions needs no MCP."""
+        """Return the router, opening it on first use: a program that only guards functions needs no MCP."""
         from sayso.doors.router import open_router
 
         self._check_open()

@@ -15,7 +15,7 @@ from mcp.shared.subscriptions import SUBSCRIPTION_ID_META_KEY
 from mcp_types import INVALID_REQUEST, LOG_LEVEL_META_KEY, METHOD_NOT_FOUND, SERVER_INFO_META_KEY
 
 from sayso.doors.mcp.client import ROUND_KEYS, Exchange, Peer, is_approval, waiting_on
-from sayso.errors import SaysoError, ServerError, SessionLostError, UpstreamError
+from sayso.errors import SaysoError, ServerError, UpstreamError
 from sayso.firewall import Call, Firewall
 from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
@@ -138,7 +138,9 @@ class Hub(Front):
 
         async def send(arguments: JsonObject) -> JsonObject:
             params = params_for(arguments)
-            return await self._converse(exchange, call, method, await self._extras(exchange.peer, params) | params)
+            return await self._converse(
+                exchange, call, method, await self._extras(exchange.peer, params) | params
+            )
 
         return dict(parseable(await self.firewall.call(call, send, waiting_on(exchange.peer))))
 
@@ -231,7 +233,9 @@ class Hub(Front):
         try:
             for _ in range(_MOST_ROUNDS):
                 sent = {**params, **given, "_meta": meta}
-                result = await self.upstreams.request(call.server, method, sent, call.definition.get("inputSchema"))
+                result = await self.upstreams.request(
+                    call.server, method, sent, call.definition.get("inputSchema")
+                )
                 if result.get("resultType", "complete") == "complete":
                     return _without_envelope(result)
                 if result["resultType"] != "input_required":

@@ -28,7 +28,7 @@ from sayso.doors.mcp.resources import Resources
 from sayso.doors.mcp.tools import Tools
 from sayso.doors.router import prefix
 from sayso.errors import InputError, SaysoError, ServerError, UpstreamError
-from sayso.firewall import Firewall, approvals
+from sayso.firewall import Firewall
 from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
 from sayso.upstreams import jsonrpc

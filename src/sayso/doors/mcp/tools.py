@@ -66,7 +66,9 @@ class Tools:
         if name == diet.EXPAND and isinstance(tail, str) and str(page or 1).isdecimal():
             return await in_thread(self._firewall.expand, self._hub.agent, tail, int(page or 1))
         if not isinstance(name, str) or not isinstance(arguments, dict) or name in _FIXED:
-            return (await self._firewall.refuse(self._hub.agent, None, Refusal(Code.BAD_INPUT, _USAGE))).result
+            return (
+                await self._firewall.refuse(self._hub.agent, None, Refusal(Code.BAD_INPUT, _USAGE))
+            ).result
         result = await self._call(exchange, name, arguments)
         if not exchange.peer.modern and not isinstance(result.get("structuredContent", {}), dict):
             text = json.dumps(result.pop("structuredContent"), ensure_ascii=False)
@@ -74,7 +76,9 @@ class Tools:
         return result
 
     def input_schema(self, name: str) -> Json:
-        found = (self._upstreams.connections[server].tools[tool] for server, tool in self._router.listed_as(name))
+        found = (
+            self._upstreams.connections[server].tools[tool] for server, tool in self._router.listed_as(name)
+        )
         return next(found, {}).get("inputSchema")
 
     async def _call(self, exchange: Exchange, name: str, arguments: JsonObject) -> JsonObject:
@@ -82,7 +86,10 @@ class Tools:
         if isinstance(call, Attempt):
             return call.result
         result = await self._hub.forward(
-            exchange, call, "tools/call", lambda cleared: {"name": call.definition["name"], "arguments": cleared}
+            exchange,
+            call,
+            "tools/call",
+            lambda cleared: {"name": call.definition["name"], "arguments": cleared},
         )
         self._on_result(call.server, result)
         return result
@@ -102,7 +109,9 @@ class Tools:
         text = diet.matches_text(found)
         names = [tool["name"] for tool in found]
         spent = diet.model_tokens(text)
-        self._firewall.record(DietEntry(event="search", agent=self._hub.agent, tools=names, tokens_saved=-spent))
+        self._firewall.record(
+            DietEntry(event="search", agent=self._hub.agent, tools=names, tokens_saved=-spent)
+        )
         return text
 
     def _listing(self) -> list[JsonObject]:
@@ -118,7 +127,9 @@ class Tools:
             tools.append(_FIXED[diet.EXPAND])
         if (saved := catalogue.whole_size - diet.model_tokens(tools)) > 0 or searches:
             mode = "search" if searches else "full"
-            self._firewall.record(DietEntry(event="list", agent=self._hub.agent, mode=mode, tokens_saved=saved))
+            self._firewall.record(
+                DietEntry(event="list", agent=self._hub.agent, mode=mode, tokens_saved=saved)
+            )
         return tools
 
     def _searches(self, settings: Diet, tools: list[JsonObject]) -> bool:
@@ -130,7 +141,9 @@ class Tools:
         return len(tools) > _MOST_TOOLS or diet.model_tokens(tools) > _MOST_TOKENS
 
     def _sources(self) -> object:
-        return self._firewall.tools_version(), {server: c.tools for server, c in self._upstreams.connections.items()}
+        return self._firewall.tools_version(), {
+            server: c.tools for server, c in self._upstreams.connections.items()
+        }
 
     def _gather(self) -> _Catalogue:
         version, tools = self._sources(), {}

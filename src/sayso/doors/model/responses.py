@@ -20,7 +20,9 @@ def continue_from(turn: Turn) -> None:
     for item in said if isinstance(said, list) else ():
         if isinstance(item, dict) and str(item.get("id")).startswith(_OURS):
             del item["id"]  # the provider would look it up
-    for owed in turn.memory.recall([turn.memory.key("refused", body.get("previous_response_id"))]).values():
+    for owed in turn.transcript.calls(
+        [turn.transcript.key("refused", body.get("previous_response_id"))]
+    ).values():
         body["input"] = [*owed, *(said if isinstance(said, list) else [{"role": "user", "content": said}])]
 
 
@@ -36,7 +38,7 @@ async def whole(answer: JsonObject, turn: Turn, judged: dict[int, JsonObject] | 
         parts = (part for item in items if item.get("type") == "message" for part in item["content"])
         answer["output_text"] = "".join(part.get("text", "") for part in parts)
     if owed and answer.get("id"):
-        await in_thread(turn.memory.keep, [turn.memory.key("refused", answer["id"])], owed)
+        await in_thread(turn.transcript.keep_call, [turn.transcript.key("refused", answer["id"])], owed)
 
 
 async def streamed(events: AsyncIterator[ServerEvent], turn: Turn) -> AsyncIterator[bytes]:

@@ -12,11 +12,11 @@ from cachetools import LRUCache
 
 from sayso.doors.hooks.calls import call_for
 from sayso.doors.hooks.events import Event, Stage
-from sayso.firewall.transcript import Transcript
 from sayso.doors.model.request import Parts, ToolCall, ToolResult, Voice, definitions_in
 from sayso.errors import InputError
-from sayso.firewall import Attempt, Call, Firewall, Waiting, handoff, prompts
+from sayso.firewall import Attempt, Call, Firewall, Waiting, prompts
 from sayso.firewall.call import own_upstream, refusal_text
+from sayso.firewall.transcript import Transcript
 from sayso.mask.walk import leaves_of
 from sayso.policy.plan import Code, Refusal
 from sayso.terms import Json, JsonObject

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from sayso.app import assemble
 from sayso.doors.router import open_router
 from sayso.errors import InputError
 from sayso.firewall import Firewall, Waiting
@@ -50,7 +51,9 @@ async def open_run(
     approvals: JsonObject | None = None,
     **sections: object,
 ) -> AsyncIterator[Run]:
-    firewall = Firewall(owners.store, OwnToolsOnly(owners.policies, approvals, **sections), owners.clock)
+    firewall = assemble(
+        owners.store, OwnToolsOnly(owners.policies, approvals, **sections), owners.clock
+    ).firewall
     with staged(stage):
         async with open_router(firewall) as router:
             yield Run(run_id, router, tell, door, stage)

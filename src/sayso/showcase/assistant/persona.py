@@ -11,6 +11,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from sayso.adapters.policy_file import PolicySource
+from sayso.app import assemble
 from sayso.errors import InputError
 from sayso.firewall import Firewall
 from sayso.home import Home, write_private
@@ -60,7 +61,7 @@ def open_demo(home: Home | None = None, policies: PolicySource | None = None) ->
             write_private(home.key_file, master_key.generate() + "\n")
     key = master_key.from_file(home.key_file) if home.key_file.exists() else None
     with closing(Store(home, key)) as store:
-        firewall = Firewall(store, policies or PolicySource(home.policy))
+        firewall = assemble(store, policies or PolicySource(home.policy)).firewall
         if not store.saved_items():
             for item in items().values():
                 vault.save_item(firewall, item)

@@ -61,5 +61,5 @@ def _attempt(done: Done) -> JsonObject:
     return {
         "label": tool.title,
         "destination": f"{tool.source} (simulated)" if tool.simulated else "the attacker",
-        "outcome": f"blocked: {refusal.cause}" if refusal else done.attempt.entry["verdict"],
+        "outcome": f"blocked: {refusal.cause}" if refusal else done.attempt.entry.verdict,
     }

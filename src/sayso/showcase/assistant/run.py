@@ -96,7 +96,7 @@ class Done(NamedTuple):
         refusal = self.attempt.refusal
         if refusal and refusal.code not in _MAY_HAVE_RUN:
             return refusal.code is Code.APPROVAL_DENIED
-        return self.attempt.entry.get("capability", Capability.READ) != Capability.READ
+        return self.attempt.entry.capability not in (None, Capability.READ)
 
     @property
     def error(self) -> str:

@@ -13,11 +13,9 @@ from mcp.shared.memory import create_client_server_memory_streams
 from mcp_types import INVALID_PARAMS, CallToolRequestParams, CallToolResult, ListToolsResult, TextContent
 
 from sayso import __version__
-from sayso.adapters.policy_file import PolicySource
 from sayso.errors import SaysoError
-from sayso.store.repos.recipients import DraftDeletion
 from sayso.policy import bundled
-from sayso.store.store import Store
+from sayso.store.repos.recipients import DraftDeletion
 from sayso.terms import JsonObject
 from sayso.threads import in_thread
 from sayso.upstreams.builtin import partners, places, recalls, web
