@@ -17,10 +17,10 @@ import anyio
 
 from sayso.detect import Scanner
 from sayso.detect.injection import find_passages, poison_in
-from sayso.doors.model.memory import typed_in
 from sayso.doors.model.turn import Revealer
 from sayso.errors import InputError, TokenError
 from sayso.firewall.self_protection import SelfProtection
+from sayso.firewall.transcript import typed_in
 from sayso.mask.finder import Finder
 from sayso.mask.known import KnownValues
 from sayso.mask.masking import mask

@@ -60,4 +60,6 @@ def open_app(
 
 def assemble(store: Store, policies: PolicySource, clock: Callable[[], float] = time.time) -> App:
     """Build on a store that is already open. Closing the result closes that store."""
-    return App(Firewall(store, policies, clock))
+    app = App(Firewall(store, policies, clock))
+    app.firewall.draft_deletion = lambda company: app.owner.deletions.draft_by_name(company)
+    return app

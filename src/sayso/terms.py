@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
 
+AGENT_KEY_PREFIX = "sayso_agent_"
 DEFAULT_AGENT = "local"
 ASSISTANT = "assistant"
 """The agent that `sayso chat` runs as."""

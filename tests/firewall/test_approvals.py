@@ -268,7 +268,7 @@ def test_protected_keys_are_masked_at_any_depth_and_stay_hard_lines(bench):
 
 def test_the_owner_is_notified_without_a_private_value(bench, monkeypatch):
     shown = []
-    monkeypatch.setattr("sayso.firewall.firewall.notify", lambda *text: shown.append(text))
+    monkeypatch.setattr("sayso.firewall.pipeline.notify", lambda *text: shown.append(text))
     bench.policy(approvals={"hold_seconds": 0}, vouched=["bo@example.com"])
     for to in ("ana@example.com", "ana@example.com", "bo@example.com"):
         bench.mail(to)

@@ -14,8 +14,7 @@ from sayso.store.db.database import drop_setting, get_setting, set_setting
 from sayso.store.db.prepared import put
 from sayso.store.db.tables import agent_keys, logins, settings
 from sayso.store.store import Store
-
-AGENT_KEY_PREFIX = "sayso_agent_"
+from sayso.terms import AGENT_KEY_PREFIX
 
 
 def add_agent_key(store: Store, agent: str, now: float) -> str:

@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from sayso.firewall import handoff
 from tests.doors.hooks.coder import EMAIL, ENV, INJECTION, PASSWORD, claude_event, code_of, read_event
 
 
@@ -159,7 +158,7 @@ def test_a_failed_command_s_output_is_recorded_as_shown_and_the_owner_is_told(co
 
 
 def test_what_passes_the_proxy_passes_unchanged(coder, bench):
-    handoff.cover(bench.store, "claude-code", bench.now, bare=["read"], qualified=["files.read"])
+    bench.firewall.handoff("claude-code").claim(bare=["read"], qualified=["files.read"])
     wrapped = {"mcpServers": {"my.notes": {"command": "sayso", "args": ["run", "--", "notes"]}}}
     (bench.folder / ".mcp.json").write_text(json.dumps(wrapped), encoding="utf-8")
     token = coder.tokens()[0]
@@ -180,5 +179,5 @@ def test_an_mcp_server_that_bypasses_the_proxy_is_masked(coder, output):
 
 def test_the_model_door_learns_that_the_hooks_judge_this_conversation(coder, bench):
     coder.says("Hello")
-    assert handoff.covered(bench.store, "claude-code", ["Bash"], bench.now, "s1") == {"Bash"}
-    assert handoff.covered(bench.store, "claude-code", ["Bash"], bench.now, "s2") == set()
+    assert bench.firewall.handoff("claude-code").is_claimed("Bash", "s1")
+    assert not bench.firewall.handoff("claude-code").is_claimed("Bash", "s2")

@@ -1,6 +1,5 @@
 import json
 
-from sayso.firewall import handoff
 from tests.doors.hooks.coder import EMAIL, ENV, PASSWORD, code_of
 from tests.processes import TOKEN
 
@@ -45,7 +44,7 @@ def test_a_command_s_output_cannot_be_masked_and_the_model_is_warned(coder):
 
 
 def test_what_passes_the_proxy_passes_unchanged(coder, bench):
-    handoff.cover(bench.store, "cursor", bench.now, bare=["send_email"])
+    bench.firewall.handoff("cursor").claim(bare=["send_email"])
     assert coder.cursor("preToolUse", tool_name="MCP:send_email", tool_input={"to": EMAIL}) == {}
     assert code_of(coder.cursor("preToolUse", tool_name="MCP:send_sms", tool_input={"to": EMAIL}))
 

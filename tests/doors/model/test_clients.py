@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from sayso.firewall import handoff
 from tests.doors.model.clients import Completions, Messages, Responses
 from tests.processes import TOKEN, tool
 
@@ -64,7 +63,7 @@ def test_a_call_is_judged_before_the_client_sees_it(talk, provider, served):
 
 
 def test_a_tool_that_a_later_door_covers_keeps_its_tokens(talk, provider, served):
-    handoff.cover(served.bench.store, "bot", served.bench.now, qualified=["mailer_send_email"])
+    served.bench.firewall.handoff("bot").claim(qualified=["mailer_send_email"])
     token = served.bench.call("crm.get_contact", reply=MAIL, agent="bot").text
     provider.calls = [("mcp__sayso__mailer_send_email", {"to": token, "body": "Hi"})]
     assert talk.say("Write.")[1] == provider.calls

@@ -123,7 +123,7 @@ def test_a_post_is_a_send_and_a_long_page_is_not_cut_inside_a_value(demo):
     with Loopback(lambda _: Reply("word " * 297 + "5555 5555 5555 4444 and more")) as host:
         owners.set_host(demo.firewall, host.host, Tier.PARTNER)
         done = demo.call("http_fetch", url=host.url, method="post", body='{"a": 1}')
-    assert (done.attempt.entry["capability"], host.seen[0].body) == ("send", '{"a": 1}')
+    assert (done.attempt.entry.capability, host.seen[0].body) == ("send", '{"a": 1}')
     assert done.data["cut"]
     assert "5555" not in done.text
 

@@ -20,8 +20,7 @@ from sayso.firewall import Firewall
 from sayso.firewall.call import refusal_for, refusal_text
 from sayso.limits import read_body, read_json
 from sayso.policy.plan import Code, Refusal
-from sayso.store import credentials
-from sayso.terms import JsonObject
+from sayso.terms import AGENT_KEY_PREFIX, JsonObject
 from sayso.threads import in_thread
 
 # The endpoints whose requests can be scanned. Every other one is refused.
@@ -226,7 +225,7 @@ def _outgoing(headers: Headers, provider: str) -> Headers:
     """A client that gives its agent key as the API key gets the provider's from our environment."""
     ours = ("x-sayso-", "x-forwarded-")
     kept = [(n, v) for n, v in headers if n not in _OF_ONE_HOP and not n.startswith(ours)]
-    theirs = [(name, value) for name, value in kept if credentials.AGENT_KEY_PREFIX not in value]
+    theirs = [(name, value) for name, value in kept if AGENT_KEY_PREFIX not in value]
     name, lead = _KEY_HEADERS[provider]
     key, has_key = (
         os.environ.get(f"{provider.upper()}_API_KEY"),

@@ -5,9 +5,9 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, bindparam, create_engine, event, inspect, select
 from sqlalchemy.exc import DBAPIError
@@ -24,18 +24,11 @@ NEW_HEAD = "new ledger head"
 _SETTING = Prepared(select(settings.c.value).where(settings.c.name == bindparam("name")))
 
 
-class _Begun(NamedTuple):
-    thread: int
-    connection: Connection
-    ending: ExitStack
-
-
 class Database:
     """A store's SQLite database, which hands out read and write transactions."""
 
     _BEGIN_READ = "BEGIN"
     _BEGIN_WRITE = "BEGIN IMMEDIATE"
-    _BEGIN_AT_ONCE = "BEGIN IMMEDIATE TRANSACTION"
     _KEPT_OPEN = 4
     """Connections that skip the pool, which costs more than a whole transaction."""
 
@@ -55,7 +48,6 @@ class Database:
         self.on_entries: Callable[[tuple[int, str]], None] = lambda head: None
         """Told the ledger's head after each commit that added to it."""
         self._writer = threading.Lock()
-        self._begun: _Begun | None = None
         self._idle: list[Connection] = []
 
     def insist_on(self, identity: str) -> None:
@@ -78,51 +70,17 @@ class Database:
         self._engine.dispose()
 
     def read(self) -> AbstractContextManager[Connection]:
-        """One consistent view of the store."""
-        if (begun := self._begun) and begun.thread == threading.get_ident():
-            return self._join(begun)
+        """Open one consistent view of the store."""
         return self._transaction(self._BEGIN_READ)
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """A transaction that excludes every other writer from its start, and is durable at its end."""
-        if (begun := self._begun) and begun.thread == threading.get_ident():
-            return self._finish(begun)
-        return self._write(self._BEGIN_WRITE, LOCK_SECONDS)
-
     @contextmanager
-    def head_start(self) -> Iterator[bool]:
-        """Begin this thread's next write now, if that takes no waiting. Its reads until then join it."""
-        ending = ExitStack()
-        with suppress(StoreError):  # whoever waits instead is told
-            if self._BEGIN_AT_ONCE:
-                connection = ending.enter_context(self._write(self._BEGIN_AT_ONCE, 0))
-                self._begun = _Begun(threading.get_ident(), connection, ending)
-        mine = self._begun if self._begun and self._begun.ending is ending else None
-        try:
-            yield mine is not None
-        finally:
-            if mine and self._begun is mine:  # nothing was written
-                self._begun = None
-                ending.close()
-
-    @contextmanager
-    def _finish(self, begun: _Begun) -> Iterator[Connection]:
-        self._begun = None
-        with begun.ending:
-            yield begun.connection
-
-    @contextmanager
-    def _join(self, begun: _Begun) -> Iterator[Connection]:
-        with self._told():
-            yield begun.connection
-
-    @contextmanager
-    def _write(self, begin: str, seconds: float) -> Iterator[Connection]:
+    def write(self) -> Iterator[Connection]:
+        """Open a transaction that excludes every other writer from its start, and is durable at its end."""
         # Threads queue here: SQLite's own wait is a sleep with back-off.
-        if not self._writer.acquire(timeout=seconds):
+        if not self._writer.acquire(timeout=LOCK_SECONDS):
             raise self._locked()
         try:
-            with self._transaction(begin) as connection:
+            with self._transaction(self._BEGIN_WRITE) as connection:
                 connection.info.pop(NEW_HEAD, None)  # left by a transaction that failed
                 yield connection
                 head = connection.info.pop(NEW_HEAD, None) if connection.in_transaction() else None
@@ -146,7 +104,7 @@ class Database:
             connection = self._take(idle)
             try:
                 with connection.begin():
-                    self._begin(driver_of(connection), begin)
+                    driver_of(connection).execute(begin)
                     yield connection
             except BaseException:
                 connection.close()
@@ -155,16 +113,6 @@ class Database:
                 idle.append(connection)
             else:
                 connection.close()
-
-    def _begin(self, driver: Any, begin: str) -> None:
-        if begin != self._BEGIN_AT_ONCE:
-            driver.execute(begin)
-            return
-        driver.execute("PRAGMA busy_timeout = 0")
-        try:
-            driver.execute(begin)
-        finally:
-            driver.execute(f"PRAGMA busy_timeout = {round(LOCK_SECONDS * 1000)}")
 
     def _take(self, idle: list[Connection]) -> Connection:
         try:

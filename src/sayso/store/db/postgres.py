@@ -43,7 +43,6 @@ class Postgres(database.Database):
     """A store's database on a PostgreSQL server."""
 
     _KEPT_OPEN = 8
-    _BEGIN_AT_ONCE = ""  # every statement waits for the network
     _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     # At any stricter level, the snapshot would be from before the wait for the lock.
     _BEGIN_WRITE = (
