@@ -13,6 +13,7 @@ from sayso.adapters.policy_file import PolicySource
 from sayso.firewall import Firewall
 from sayso.home import Home
 from sayso.store.keys.master_key import MasterKey
+from sayso.store.repos.recipients import Deletion
 from sayso.store.store import Store
 
 if TYPE_CHECKING:
@@ -60,6 +61,13 @@ def open_app(
 
 def assemble(store: Store, policies: PolicySource, clock: Callable[[], float] = time.time) -> App:
     """Build on a store that is already open. Closing the result closes that store."""
-    app = App(Firewall(store, policies, clock))
-    app.firewall.draft_deletion = lambda company: app.owner.deletions.draft_by_name(company)
-    return app
+    firewall = Firewall(store, policies, clock)
+
+    def draft_deletion(company: str) -> Deletion:
+        from sayso.owner import deletions
+
+        ids = {name.casefold(): key for key, name in firewall.policy.names.items()}
+        return deletions.draft(firewall, ids.get(company.casefold(), company))
+
+    firewall.draft_deletion = draft_deletion
+    return App(firewall)
