@@ -38,7 +38,7 @@ class Forker(ExitStack):
 
 def _warm_up():
     """One call in a home of its own loads and compiles what Sayso otherwise does on first use."""
-    import sayso.proxy.stdio  # noqa: F401
+    import sayso.doors.mcp.server  # noqa: F401
 
     from tests.bench import Bench
 

@@ -56,6 +56,13 @@ def test_deny_and_minimize_bind_their_call_whatever_comes_later(bench, later, sa
     assert bench.mail("bo@team.example", f"Dear {name}").sent["body"] == f"Dear {NAME}"
 
 
+def test_a_denied_call_is_the_same_call_with_a_value_in_place_of_its_token(bench):
+    token = bench.save("phone", "contact.phone", "+1 503 555 0142")
+    bench.mail("bo@team.example", f"Ring {token}")
+    bench.answer("deny")
+    assert bench.mail("bo@team.example", "Ring +1 503 555 0142").code == "APPROVAL_DENIED"
+
+
 def test_an_answer_still_counts_once_a_grant_has_settled_part_of_its_question(bench):
     name = name_token(bench)
     bench.mail("bo@team.example", name)

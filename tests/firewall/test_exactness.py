@@ -109,6 +109,10 @@ def test_a_search_is_not_rewritten_for_a_found_value(bench):
         ("pay", {"recipient": "bo@team.example"}, "1990-03-14"),
         ("send_booking_message", {}, "1990-03-14"),
         ("create_booking", {}, "1990-03-14"),
+        *(
+            (tool, {}, "1990-03-14")
+            for tool in ("log_visit", "load_rows", "update_order", "sync_address_book")
+        ),
     ],
 )
 def test_a_saved_item_is_minimized_only_in_a_request_to_a_service(bench, tool, more, sent):
@@ -216,3 +220,22 @@ def test_a_new_row_of_the_same_file_is_quoted_and_the_old_rows_keep_their_bytes(
     assert written == f'{table}2,"{ADDRESS}"\n'
     ragged = f"id,note\n1,{ADDRESS}\n"
     assert bench.write("b.csv", bench.read("b.csv", ragged).text).sent["content"] == ragged
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.sh", 'export DB_PASSWORD="Zx9\\$kq7Lm2v"\n'),
+        ("a.php", '<?php\n$password = "Zx9\\$kq7Lm2v";\n'),
+        ("a.py", 'password = r"Zx9\\kq7!Lm2v"\n'),
+        ("a.env", 'DB_PASSWORD="Zx9\\kq7!Lm2v"\n'),
+        ("a.yaml", "address: |\n  12 Beacon Street\n  Boston, MA 02116\n"),
+        ("a.csv", "name,street,city,state\nMaria Gonzalez,12 Beacon Street, Boston, MA 02116\n"),
+        ("a.ics", "LOCATION:12 Beacon Street\\, Boston\\, MA 02116\n"),
+    ],
+)
+def test_a_copy_of_a_file_has_the_same_bytes(bench, name, content):
+    shown = bench.read(name, content)
+    copy = {"path": str(bench.folder / f"copy-{name}"), "content": shown.text}
+    assert shown.tokens
+    assert allowed(bench, "files.write_file", copy).sent["content"] == content

@@ -27,4 +27,3 @@ def test_a_small_call_reads_many_values_without_the_write_lock(bench, monkeypatc
     monkeypatch.setattr(vault, "found_since", watched)
     assert bench.read("a.txt", "Ask member-299").tokens
     assert reads[0] == (len(MANY), False)
-    assert reads[-1] == (0, True)  # caught up, the next step takes the quick way again

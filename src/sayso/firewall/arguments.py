@@ -12,24 +12,36 @@ from sayso.mask.escaping import Text, format_of
 from sayso.mask.minimizers import WITHHELD, need_in_sentence
 from sayso.mask.restoring import restore_leaf
 from sayso.mask.schemas import types_of
-from sayso.mask.values import Span
+from sayso.mask.values import Setting, Span
 from sayso.mask.walk import Leaf, rebuild
 from sayso.policy import sql
 from sayso.policy.addressees import host_of
 from sayso.policy.case import Field, Role
 from sayso.policy.checks.fields import card_detail
 from sayso.policy.plan import Code, FieldPlan, Outcome
-from sayso.policy.tools import PATH_KEYS, words_of
+from sayso.policy.tools import words_of
 from sayso.store.repos.recipients import StandIn
 from sayso.terms import Capability, Json, JsonObject
+from sayso.tokens import TOKEN
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,15})?")
-_CONTENT_WORDS = frozenset({"content", "contents", "text", "string", "str", "code", "data", "replacement"})
+_WHOLE_FILE_WORDS = frozenset({"content", "contents"})
+_CONTENT_WORDS = _WHOLE_FILE_WORDS | {
+    "text",
+    "string",
+    "str",
+    "code",
+    "data",
+    "replacement",
+    "body",
+    "source",
+    "lines",
+}
 _SHELL_SYNTAX = re.compile(r"""[`$'"\\;&|<>\r\n‘’“”]""")
 
 
 def outgoing(parsed: ParsedCall, fields: list[FieldPlan], stand_ins: Mapping[str, StandIn]) -> JsonObject:
-    """`stand_ins` are by the key of the saved item that each replaces. A missing one gets a placeholder.
+    """Write the arguments. `stand_ins` are by saved item, and a missing one gets a placeholder.
 
     Raises:
         TokenError: A value could break out of its place in an SQL statement, a URL, a command or a file.
@@ -62,7 +74,7 @@ def outgoing(parsed: ParsedCall, fields: list[FieldPlan], stand_ins: Mapping[str
 
 
 def _text(parsed: ParsedCall, plan: FieldPlan, stand_ins: Mapping[str, StandIn], around: Text) -> str | None:
-    """What stands in the field's place; None if the agent's own text stays."""
+    """Return what stands in the field's place; None if the agent's own text stays."""
     field = plan.field
     exact = plan.is_exact
     if exact and field.raw:
@@ -77,7 +89,7 @@ def _text(parsed: ParsedCall, plan: FieldPlan, stand_ins: Mapping[str, StandIn],
         return escaped
     if parsed.reading.leaves[field.leaf].path == (parsed.case.tool.shell,) and _SHELL_SYNTAX.search(text):
         raise TokenError(Code.TOKEN_UNSAFE_HERE, "a value could change the meaning of the command around it")
-    if field.role not in (Role.CONTENT, Role.OPERAND) or (exact and _keeps_its_bytes(parsed, field)):
+    if field.role not in (Role.CONTENT, Role.OPERAND) or (exact and _keeps_its_bytes(parsed, field, around)):
         return text
     escaped = around.write(field.span, field.value.plain if exact else text, text)
     if escaped is None:
@@ -87,31 +99,34 @@ def _text(parsed: ParsedCall, plan: FieldPlan, stand_ins: Mapping[str, StandIn],
     return escaped
 
 
-def _keeps_its_bytes(parsed: ParsedCall, field: Field) -> bool:
-    """Whether a value goes back just where it stood, or is part of the text that an edit looks for."""
-    if not field.value.private or field.provenance.verbatim:
+def _keeps_its_bytes(parsed: ParsedCall, field: Field, around: Text) -> bool:
+    """Whether a value stands in the same format and quotes as where it was read."""
+    leaf, origin = parsed.reading.leaves[field.leaf], field.provenance
+    if not field.value.private or leaf.key in parsed.case.tool.finds:
         return True
-    leaf, (start, end, _) = parsed.reading.leaves[field.leaf], field.span
-    sought = [str((leaf.parent or {}).get(key, "")) for key in parsed.case.tool.finds]
-    with_its_quote = leaf.text[start - (leaf.text[start - 1 : start] in ('"', "'")) : end]
-    return any(with_its_quote in text for text in sought)
+    quoting = around.quoting(field.span)
+    if parsed.store.origins.origin("", Setting.of_quoting(quoting)).key in origin.quotings:
+        return True
+    # An edit shows too little to tell the quotes, but what it looks for is in the file.
+    token = leaf.text[field.span.start : field.span.end]
+    for sought in (str((leaf.parent or {}).get(key, "")) for key in parsed.case.tool.finds):
+        if (at := sought.find(token)) >= 0:
+            span = Span(at, at + len(token), field.value)
+            return format_of(sought, [span], _file_name(parsed, leaf)).quoting(span) == quoting
+    return origin.resource and not origin.quotings  # store revision 0005 kept none
 
 
 def _file_name(parsed: ParsedCall, leaf: Leaf) -> str:
-    """The name of the file that a leaf is the text of; empty if it is none. An HTML body counts as a page."""
-    words = words_of(str(leaf.path[-1])) if not leaf.is_key else []
-    if "html" in words or leaf.text.lstrip().lower().startswith(("<html", "<!doctype html", "<p>", "<div")):
-        page = "page.html"
-    else:
-        page = ""
-    if _CONTENT_WORDS.isdisjoint(words):
-        return page
-    beside = [*(leaf.parent or {}).items(), *parsed.reading.arguments.items()]
-    return next((text for key, text in beside if key.lower() in PATH_KEYS and isinstance(text, str)), page)
+    """Return the name of the file that a leaf is the text of, if any. An HTML body counts as a page."""
+    words = words_of(leaf.key or "") if not leaf.is_key else []
+    # A lone token under such a key as `text` is a cell or a setting, which the server quotes itself.
+    is_lone = TOKEN.fullmatch(leaf.text) and not parsed.case.tool.finds
+    is_content = not (_WHOLE_FILE_WORDS if is_lone else _CONTENT_WORDS).isdisjoint(words)
+    return (is_content and parsed.reading.file_name(leaf.parent)) or ("page.html" if "html" in words else "")
 
 
 def _reworded(text: str, plans: list[FieldPlan], spans: list[tuple[Span, str]]) -> list[tuple[Span, str]]:
-    """Otherwise "allergic to peanuts" would become "allergic to peanut-free meal"."""
+    """Reword a need's sentence, or "allergic to peanuts" would become "allergic to peanut-free"."""
     starts = {
         p.field.span.start
         for p in plans
@@ -141,7 +156,7 @@ def _reduced(plan: FieldPlan, stand_ins: Mapping[str, StandIn]) -> str:
 
 
 def _card_details(parsed: ParsedCall, stand_ins: Mapping[str, StandIn]) -> dict[int, Json]:
-    """A stand-in card's own code and expiry, wherever the call gives those."""
+    """Put in a stand-in card's own code and expiry, wherever the call gives those."""
     card = next((issued for issued in stand_ins.values() if issued.kind == "card"), None)
     changes: dict[int, Json] = {}
     for place, leaf in enumerate(parsed.reading.restored if card else ()):
@@ -157,7 +172,7 @@ def _card_details(parsed: ParsedCall, stand_ins: Mapping[str, StandIn]) -> dict[
 
 
 def _spelling(parsed: ParsedCall, field: Field) -> str:
-    """Text that is written keeps the escapes that it was read with. A value on its own loses them."""
+    """Choose a value's spelling: as it was read if it is part of a written text, else without escapes."""
     value = field.value
     is_file_text = field.role is Role.CONTENT and _file_name(parsed, parsed.reading.leaves[field.leaf])
     if not (parsed.case.capability is Capability.WRITE or is_file_text) or field.role is Role.ADDRESSEE:

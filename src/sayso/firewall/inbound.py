@@ -31,6 +31,7 @@ class Source:
     """The resources that the call named."""
     sent: Sequence[Value] = field(default=(), repr=False)
     """What the call carried. Its echo is masked, and gains no origin."""
+    file_name: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Inbound:
             is_structure=is_structure,
             quarantine=quarantine,
             kept=kept,
+            file_name=source.file_name,
         )
 
     def record(

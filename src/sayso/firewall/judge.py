@@ -9,7 +9,7 @@ from sayso.firewall import stand_ins, tools
 from sayso.firewall.arguments import outgoing
 from sayso.firewall.call import TOOL_CHANGED
 from sayso.firewall.parse import ParsedCall
-from sayso.firewall.requests import asked_fields, call_digest, covers
+from sayso.firewall.requests import asked_fields, call_digest, covers, first_call_digest
 from sayso.firewall.sessions import session_of
 from sayso.policy.case import CallState, Case
 from sayso.policy.decide import decide
@@ -82,7 +82,8 @@ def judge(parsed: ParsedCall, connection: Transaction, now: float, waited_on: st
     store, state = parsed.store, state_of(parsed, connection, now)
     if parsed.call.has_changed():
         state = replace(state, pin_fault=TOOL_CHANGED)
-    history = store.requests.for_call(connection, call_digest(parsed), now)
+    digests = (first_call_digest(parsed), call_digest(parsed))
+    history = [request for digest in digests for request in store.requests.for_call(connection, digest, now)]
     if waited_on and waited_on not in (request.id for request in history):
         history += filter(None, [store.requests.get(connection, waited_on)])
     still_open = [request for request in history if request.is_open(now)]

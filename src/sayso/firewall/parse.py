@@ -13,7 +13,7 @@ from sayso.firewall.vault_cache import VaultView
 from sayso.limits import within_limit
 from sayso.mask.restoring import token_spans, tokens_in
 from sayso.mask.smuggling import disguised
-from sayso.mask.values import Setting, Span, quote_before, setting_of, splice
+from sayso.mask.values import Setting, Span, setting_of, splice
 from sayso.mask.walk import Leaf, leaves_of, rebuild
 from sayso.policy import sql
 from sayso.policy.addressees import normal
@@ -21,13 +21,14 @@ from sayso.policy.case import Addressee, Case, Field, Provenance, Role
 from sayso.policy.plan import Code
 from sayso.policy.policy import Policy
 from sayso.policy.rules import recipient_of
-from sayso.policy.tools import Tool, describe, describe_method
+from sayso.policy.tools import PATH_KEYS, Tool, describe, describe_method, words_of
 from sayso.store import Transaction
 from sayso.store.repos.vault import Origin
 from sayso.store.store import Store
-from sayso.terms import Capability, JsonObject, Purpose, Tier
+from sayso.terms import Capability, Json, JsonObject, Purpose, Tier
 from sayso.tokens import TOKEN, canonical
 
+_FILE_WORDS = (["path"], ["file"], ["filename"])
 Found = tuple[int, Span, bool]
 """A private value in the arguments: the number of its leaf, its span, and whether it is raw or a token."""
 
@@ -95,6 +96,14 @@ class Reading:
         else:
             names = resources_of(self.tool, self.policy.upstreams[self.call.server], self.arguments)
         return [self.vault.store.origins.place(self.call.recipient, name) for name in names]
+
+    def file_name(self, beside: Mapping[str, Json] | None = None) -> str:
+        """Return the name of the one file that the call is about, or that the arguments `beside` name."""
+        for key, text in (*(beside or {}).items(), *self.arguments.items()):
+            is_path = key in self.tool.paths or key.lower() in PATH_KEYS or words_of(key)[-1:] in _FILE_WORDS
+            if is_path and isinstance(text, str):
+                return text
+        return ""
 
     def slot(self, place: int, span: Span) -> sql.Slot | None:
         """Say where a field stands in the SQL statement. None if it is not in one."""
@@ -257,18 +266,20 @@ def _role(reading: Reading, found: Found, addressees: Sequence[Addressee]) -> Ro
 def _provenance(reading: Reading, place: int, span: Span, by_server: Mapping[str, set[Origin]]) -> Provenance:
     origins, policy, places = by_server.get(reading.call.recipient, ()), reading.policy, reading.places
     here = {origin for origin in origins if [origin.place] == places}
+    quotings = reading.vault.store.origins.quotings(by_server)
     if not here:
         outside = [s in policy.names and policy.tier(s) is not Tier.SELF for s in by_server]
-        return Provenance(bool(origins), outside=bool(outside) and all(outside))
-    leaf, origin_at = reading.leaves[place], partial(reading.vault.store.origins.origin, places[0])
+        return Provenance(bool(origins), outside=bool(outside) and all(outside), quotings=quotings)
     if not span.value.hard_line:
-        return Provenance(True, True, verbatim=origin_at(quote_before(leaf.text, span.start)) in here)
+        return Provenance(True, True, quotings=quotings)
+    leaf = reading.leaves[place]
     if (slot := reading.slot(place, span)) is not None:
         setting = Setting(slot.column or "?")
     else:
         setting = setting_of(leaf.text, span.start, span.end, None if reading.tool.finds else leaf.key)
-    same = origin_at(setting) in here or _keeps_found_setting(reading.tool, leaf, span, setting)
-    return Provenance(True, True, same, verbatim=same)
+    stood_there = reading.vault.store.origins.origin(places[0], setting) in here
+    same = stood_there or _keeps_found_setting(reading.tool, leaf, span, setting)
+    return Provenance(True, True, same, quotings=quotings)
 
 
 def _keeps_found_setting(tool: Tool, leaf: Leaf, span: Span, setting: Setting) -> bool:

@@ -25,7 +25,14 @@ _STAND_INS = {"email": "an alias address", "phone": "your forwarding number", "c
 
 
 def call_digest(parsed: ParsedCall) -> str:
-    """A keyed hash of the exact call, with the values behind its tokens. An answer is bound to it."""
+    """Hash what a call would deliver, whether it holds values or their tokens. An answer is bound to this."""
+    return parsed.store.cipher.digest(
+        "restored call", parsed.call.agent, parsed.call.ref, parsed.reading.arguments
+    )
+
+
+def first_call_digest(parsed: ParsedCall) -> str:
+    """Hash a call as the requests of store revision 0005 did."""
     call, values = parsed.call, sorted(field.value.text for field in parsed.case.fields)
     return parsed.store.cipher.digest("call", call.agent, call.ref, call.arguments, values)
 
@@ -72,7 +79,7 @@ def answers_of(request: Request) -> list[str]:
     """The answers that mean something for this request."""
     details = request.details
     offered = {
-        Answer.MINIMIZE: bool(asked_fields(request)),
+        Answer.MINIMIZE: can_minimize(request),
         Answer.ALLOW_ONCE: True,
         Answer.ALLOW_ALWAYS: details.session != SessionState.HOSTILE,  # where no grant applies
         Answer.DENY: True,

@@ -58,7 +58,8 @@ class Quarantine:
 
 def source_of(parsed: ParsedCall) -> Source:
     """Say where a call's reply comes from."""
-    return Source(parsed.call.recipient, parsed.reading.places, [field.value for field in parsed.case.fields])
+    sent = [field.value for field in parsed.case.fields]
+    return Source(parsed.call.recipient, parsed.reading.places, sent, parsed.reading.file_name())
 
 
 def note_addressees(connection: Transaction, parsed: ParsedCall, now: float) -> None:

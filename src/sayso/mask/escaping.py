@@ -4,12 +4,12 @@ Each format is a class whose `escape` returns the text to write, or None if the 
 there safely. Pygments tells strings and comments from code.
 """
 
-import csv
 import html
 import json
 import re
 import shlex
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -18,7 +18,11 @@ from sayso.limits import has_too_many_parts
 from sayso.mask.values import Span, splice
 
 LONGEST_LEXED = 1_000_000
-_NEVER_ESCAPED = re.compile(r"[\w .@+/=()-]*")
+_CLOSED_STRINGS = re.compile(
+    r"""(?:[^"'`]|(?<=\w\w)'(?=\w)|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|`[^`]*+`)*+"""
+)
+_HTML = re.compile(r"\s*<(?:!doctype html|html|body|p|div|table)[\s>]", re.IGNORECASE)
+_SHEBANG = re.compile(r"#!.*?\b(?:(?P<sh>(?:ba|z|da)?sh)|(?P<py>python[\d.]*)|(?P<js>node))\b")
 _LINE_BREAK = re.compile(r"[\r\n]")
 _BACKSLASHED = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 _OPENING = r"(?P<prefix>[A-Za-z@$]{0,3})(?P<quote>\"\"\"|'''|[\"'`])"
@@ -30,28 +34,35 @@ _QUOTE_OF_KIND = {"Single": "'", "Double": '"', "Backtick": "`"}
 class Text:
     """Prose, or a format that Sayso does not know. Nothing is escaped in it."""
 
+    _safe = re.compile(r"[\w .@+/=()-]*")
+
     def __init__(self, text: str, spans: Sequence[Span], lexer: str = "") -> None:
         """`spans` are the places of the values, sorted. `lexer` is Pygments' name for the language."""
         self.text, self._spans, self._lexer = text, spans, lexer
 
     def write(self, span: Span, plain: str, as_read: str) -> str | None:
-        """The text for `span`. `as_read` is the value with the escapes of the place where it was read."""
-        before = self._line_before(span)
-        if "\0" in as_read:  # UTF-16 that a server misread, in a copy of the same
-            return as_read if "\0" in self.text else self.write(span, plain, plain)
-        if "%" in as_read and re.search(r"://\S*\Z", before):
-            plain = as_read
-        if as_read != plain and self._keeps_escapes(span, plain, as_read):
+        """Return the text for `span`. `as_read` is the value with the escapes of where it was read."""
+        if "\0" in as_read and "\0" in self.text:  # UTF-16 that a server misread, in a copy of the same
             return as_read
-        return plain if _NEVER_ESCAPED.fullmatch(plain) else self.escape(span, plain)
+        if "%" in as_read and re.search(r"://\S*\Z", self._line_before(span)):
+            plain = as_read
+        return plain if self.is_safe(plain) else self.escape(span, plain)
+
+    def is_safe(self, text: str) -> bool:
+        """Whether `text` needs no escaping anywhere in this format."""
+        return bool(self._safe.fullmatch(text))
 
     def escape(self, span: Span, plain: str) -> str | None:
         return plain
 
-    def _keeps_escapes(self, span: Span, plain: str, as_read: str) -> bool:
-        """Between quotes, the text is taken to be a copy of the one that the value was read in."""
+    def quoting(self, span: Span) -> str:
+        """Name the format and the quotes around `span`. Places of one name spell a value the same way."""
         before = self._line_before(span)
-        return before.count('"') % 2 == 1 or before.endswith("'")
+        closed = re.match(_CLOSED_STRINGS, before)
+        opening = closed.end() if closed else 0
+        quote = before[opening : opening + 1]
+        is_raw = quote and before[opening - 1 : opening] in ("r", "R", "@")
+        return f"{self._lexer} {'r' if is_raw else ''}{quote}"
 
     def _line_before(self, span: Span) -> str:
         return self.text[max(0, span.start - 2000) : span.start].rpartition("\n")[2]
@@ -63,57 +74,53 @@ class Text:
 
 
 class Markdown(Text):
+    """Markdown, where only a table's cell needs escaping."""
+
     def escape(self, span: Span, plain: str) -> str | None:
         if not self._line_before(span).lstrip().startswith("|"):
             return plain
         return None if _LINE_BREAK.search(plain) else plain.replace("|", "\\|")
 
+    def quoting(self, span: Span) -> str:
+        return "md |" if self._line_before(span).lstrip().startswith("|") else super().quoting(span)
+
 
 class Json(Text):
+    """JSON, in which a token always stands inside a string."""
+
     def escape(self, span: Span, plain: str) -> str | None:
         return json.dumps(plain, ensure_ascii=False)[1:-1]
 
-    def _keeps_escapes(self, span: Span, plain: str, as_read: str) -> bool:
-        try:
-            return bool(json.loads(f'"{as_read}"') == plain)
-        except ValueError:
-            return False
+    def quoting(self, span: Span) -> str:
+        return "json"
 
 
 class Csv(Text):
+    """Rows of cells, with any of the usual delimiters."""
+
     def escape(self, span: Span, plain: str) -> str | None:
         text, delimiter = self._blanked, self._delimiter
         if bisect_right(self._quoted_edges, span.start) % 2:
             return plain.replace('"', '""')
-        if not (re.search(r'["\r\n]', plain) or delimiter in plain) or self._fills_cells(span, plain):
+        if not (re.search(r'["\r\n]', plain) or delimiter in plain):
             return plain
         neighbours = text[max(0, span.start - 1) : span.start] + text[span.end : span.end + 1]
         is_whole_cell = not neighbours.strip(f"{delimiter}\r\n\ufeff")
         return '"{}"'.format(plain.replace('"', '""')) if is_whole_cell else None
 
-    def _keeps_escapes(self, span: Span, plain: str, as_read: str) -> bool:
-        return False
-
-    def _fills_cells(self, span: Span, plain: str) -> bool:
-        """Whether the value is several cells, such as a street and a town, that its row lacks without it."""
-        text = self._blanked
-        start, end = text.rfind("\n", 0, span.start) + 1, text.find("\n", span.end)
-        row = text[start : end if end >= 0 else None]
-        missing = self._cells(self._header) - self._cells(row)
-        return not re.search(r'["\r\n]', plain) and plain.count(self._delimiter) <= missing
-
-    def _cells(self, line: str) -> int:
-        return len(next(csv.reader([line.replace("\r", "")[:100_000]], delimiter=self._delimiter), []))
-
-    @cached_property
-    def _header(self) -> str:
-        """The first of the widest opening lines, since a title may stand above the header."""
-        lines = re.sub(r'"[^"]*"', "x", self._blanked[:10_000]).splitlines()[:5] or [""]
-        return max(lines, key=lambda line: max(map(line.count, ",;\t|")))
+    def quoting(self, span: Span) -> str:
+        return f"csv {self._delimiter} {bisect_right(self._quoted_edges, span.start) % 2}"
 
     @cached_property
     def _delimiter(self) -> str:
-        return "\t" if self._lexer == "tsv" else max(",;\t|", key=self._header.count)
+        """The mark that most of the opening lines have equally often. A title may stand above the header."""
+        lines = re.sub(r'"[^"]*"', "x", self._blanked[:10_000]).splitlines()[:10]
+
+        def evenness(mark: str) -> tuple[int, int]:
+            counts = Counter(filter(None, (line.count(mark) for line in lines)))
+            return max(((often, count) for count, often in counts.items()), default=(0, 0))
+
+        return "\t" if self._lexer == "tsv" else max(",;\t|", key=evenness)
 
     @cached_property
     def _quoted_edges(self) -> list[int]:
@@ -144,13 +151,12 @@ class SourceCode(Text):
         if place.quote:
             # The lexer and our reading of the quotes differ inside an interpolation.
             is_sure = _QUOTE_OF_KIND.get("".join(place.kind[-1:]), place.quote[0]) == place.quote[0]
+            if self._lexer in ("jsx", "tsx") and re.search(r"""\w=(["'])[^"']*\Z""", self._line_before(span)):
+                return html.escape(plain)  # an attribute
             return self._in_string(place, plain) if is_sure else None
-        if "Comment" in place.kind:
+        if "Comment" in place.kind and not ("Preproc" in place.kind and self._lexer in ("c", "cpp")):
             return None if re.search(r"[\r\n]|\*/|-->|]]>", plain) else plain
         return self._bare(span, place, plain)
-
-    def _keeps_escapes(self, span: Span, plain: str, as_read: str) -> bool:
-        return False
 
     def _in_string(self, place: CodePlace, plain: str) -> str | None:
         is_raw = set(place.prefix) & {"r", "@"} or (self._lexer, place.quote[0]) in _RAW_STRINGS
@@ -161,7 +167,8 @@ class SourceCode(Text):
         return re.sub(opener, r"\\\g<0>", text) if text and opener else text
 
     def _bare(self, span: Span, place: CodePlace, plain: str) -> str | None:
-        return plain
+        """An edit may begin inside a string whose quotes it does not show."""
+        return None if re.search(r"""["'`\\\r\n]""", plain) else plain
 
     def _place(self, span: Span) -> CodePlace:
         starts, kinds, strings = self._lexed
@@ -177,9 +184,8 @@ class SourceCode(Text):
         from pygments.lexers import get_lexer_by_name  # slow to import, and rarely needed
 
         starts, kinds, pieces, at = [], [], [], 0
-        for _, token_type, text in get_lexer_by_name(self._lexer).get_tokens_unprocessed(
-            self._blanked + "\n"
-        ):
+        lexer = get_lexer_by_name(self._lexer, startinline="<?" not in self.text)  # an edit of PHP has no tag
+        for _, token_type, text in lexer.get_tokens_unprocessed(self._blanked + "\n"):
             kind = tuple(token_type)
             starts.append(at)
             kinds.append(kind)
@@ -196,6 +202,8 @@ class SingleQuotedAsIs(SourceCode):
 
 
 class Sql(SourceCode):
+    """An SQL file, whose strings double their quote."""
+
     _strings = _STRING_WITHOUT_BACKSLASHES
 
     def _in_string(self, place: CodePlace, plain: str) -> str | None:
@@ -207,6 +215,8 @@ class Sql(SourceCode):
 
 
 class PowerShell(Sql):
+    """PowerShell, which also takes typographic quotes for quotes."""
+
     def _in_string(self, place: CodePlace, plain: str) -> str | None:
         return (
             re.sub("['‘’]", r"\g<0>\g<0>", plain)
@@ -216,6 +226,9 @@ class PowerShell(Sql):
 
 
 class Shell(SourceCode):
+    """POSIX shells, where a space ends a word."""
+
+    _safe = re.compile(r"[\w.@+/=-]*")
     _strings = re.compile(
         r"""(?P<prefix>)(?P<quote>['"])(?:(?<=')[^']*|(?<=")(?:\\.|[^"\\])*+)(?P=quote)""", re.DOTALL
     )
@@ -228,14 +241,11 @@ class Shell(SourceCode):
             return None if re.search(r"[$`\\]", plain) else plain
         return shlex.quote(plain)
 
-    def write(self, span: Span, plain: str, as_read: str) -> str | None:
-        """A space ends a word here, which it does in no other format."""
-        return self.escape(span, plain) if " " in plain else super().write(span, plain, as_read)
-
 
 class Dotenv(Text):
+    """A `.env` file. Its readers agree on little beyond these rules."""
+
     def escape(self, span: Span, plain: str) -> str | None:
-        """Readers of `.env` files agree on little beyond this."""
         quote = self._line_before(span).partition("=")[2].lstrip()[:1]
         if quote == '"':
             return _backslashed(plain, quote)
@@ -243,12 +253,19 @@ class Dotenv(Text):
             return None if quote in plain else plain
         return None if re.search(r"""[\r\n]|\s#|^["']""", plain) else plain
 
-    def _keeps_escapes(self, span: Span, plain: str, as_read: str) -> bool:
-        return False
-
 
 class Yaml(SourceCode):
+    """YAML, where a bare value may not look like syntax, nor like a number that is spelt otherwise."""
+
+    _safe = re.compile(r"(?![@+0-])[\w .@+/=()-]*")
     _strings = Shell._strings
+
+    def quoting(self, span: Span) -> str:
+        before = self._line_before(span)
+        shape = (
+            "flow" if re.search(r"[\[{]", before) else "inline" if before.strip() else f"block {len(before)}"
+        )
+        return f"{super().quoting(span)} {shape}"
 
     def _in_string(self, place: CodePlace, plain: str) -> str | None:
         if place.quote == '"':
@@ -261,9 +278,10 @@ class Yaml(SourceCode):
             return plain.replace("\n", "\n" + re.findall(r"^ *", before)[0])
         is_first = re.search(r"(^|[:-] |[\[{,]) *\Z", before)
         ends_it = r"[\r\n]|:\s|:$|\s#" + ("|[][{},]" if "Variable" in place.kind else "")
-        if not (re.search(ends_it, plain) or (is_first and plain[0] in "!&*[]{}#|>%@`\"',?")):
-            return plain
         is_last = re.compile(r" *($|[\r\n,\]}]|: | #)").match(self.text, span.end)
+        is_syntax = plain[0] in "!&*[]{}#|>%@`\"',?" or (is_last and re.fullmatch(r"[+0]\d+", plain))
+        if not (re.search(ends_it, plain) or (is_first and is_syntax)):
+            return plain
         return json.dumps(plain, ensure_ascii=False) if is_first and is_last else None
 
 
@@ -277,9 +295,6 @@ class Markup(SourceCode):
 
     def _bare(self, span: Span, place: CodePlace, plain: str) -> str | None:
         return html.escape(plain, quote=False)
-
-    def _keeps_escapes(self, span: Span, plain: str, as_read: str) -> bool:
-        return html.unescape(as_read) == plain and not re.search("[<>\"']", as_read)
 
 
 _RAW_STRINGS = {("go", "`"), ("toml", "'")}
@@ -314,12 +329,17 @@ _BY_EXTENSION = {
 
 
 def format_of(text: str, spans: Sequence[Span], file_name: str = "") -> Text:
-    """The format of `text`: JSON if it parses as that, else the one that its file's name tells."""
+    """Return the format of `text`: JSON if it parses, else what its file's name or first line tells."""
     if is_json(text):
         return Json(text, spans)
     # The last known extension counts, as in `.env.local` and `people.csv.bak`.
     extensions = re.split(r"[/\\]", file_name.lower())[-1].split(".")[:0:-1]
-    text_class, lexer = next(filter(None, map(_BY_EXTENSION.get, extensions)), (Text, ""))
+    if shebang := _SHEBANG.match(text) if file_name else None:
+        extensions.append(shebang.lastgroup or "")
+    elif not extensions and _HTML.match(text):
+        extensions = ["html"]
+    unknown = (Text, "".join(extensions[:1]))
+    text_class, lexer = next(filter(None, map(_BY_EXTENSION.get, extensions)), unknown)
     return text_class(text, spans, lexer)
 
 

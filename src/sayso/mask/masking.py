@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 
+from sayso.mask.escaping import format_of
 from sayso.mask.finder import Finder
-from sayso.mask.values import NOTICES, Setting, Span, Value, quote_before, setting_of
+from sayso.mask.values import NOTICES, Setting, Span, Value, setting_of
 from sayso.mask.walk import JsonNumbers, Leaf, leaves_of, rebuild
 from sayso.terms import Json
 
@@ -38,10 +39,12 @@ def mask(
     is_structure: Callable[[Leaf], bool] = lambda _: False,
     quarantine: Callable[[str], list[Span]] | None = None,
     kept: Container[str] = (),
+    file_name: str = "",
 ) -> Masked:
     """Mask `data`. Leaves for which `is_structure` holds are the protocol's own words and stay.
 
     The tokens in `kept` stay too: they are the agent's own, from a door that it has already passed.
+    `file_name` is that of the file that `data` shows, if it shows one.
     """
     leaves: dict[int, Leaf] = {}
     blobs: dict[int, str] = {}
@@ -62,13 +65,15 @@ def mask(
     changes = {}
     for (place, leaf), leaf_spans in zip(leaves.items(), spans, strict=True):
         if leaf_spans:
-            text = _mask_leaf(leaf, leaf_spans, token_for, masked)
+            text = _mask_leaf(leaf, leaf_spans, token_for, masked, file_name)
             changes[place] = as_base64(text, blobs[place]) if place in blobs else text
     masked.data = rebuild(data, changes)
     return masked
 
 
-def _mask_leaf(leaf: Leaf, spans: list[Span], token_for: Callable[[Value], str], masked: Masked) -> str:
+def _mask_leaf(
+    leaf: Leaf, spans: list[Span], token_for: Callable[[Value], str], masked: Masked, file_name: str
+) -> str:
     text = leaf.text
     if leaf.is_number:
         spans = [Span(0, len(text), _as_number(spans[0].value, text))]
@@ -77,7 +82,7 @@ def _mask_leaf(leaf: Leaf, spans: list[Span], token_for: Callable[[Value], str],
         spans = [Span(0, len(text), replace(spans[0].value, unescaped=None))]
     numbers = JsonNumbers(text)
     pieces: list[str] = []
-    hard_lines = []
+    placed: list[Span] = []
     at = length = 0
     for n, (start, end, value) in enumerate(spans):
         quote = ""
@@ -90,15 +95,18 @@ def _mask_leaf(leaf: Leaf, spans: list[Span], token_for: Callable[[Value], str],
         token = masked.tokens[value] + NOTICES.get(value.type, "")
         pieces += [text[at:start], quote, token, quote]
         length += start - at + len(quote)
-        if value.hard_line:
-            hard_lines.append((value, length, length + len(token)))
-        else:
-            masked.settings.setdefault(value, set()).add(quote_before(text, start))
+        placed.append(Span(length, length + len(token), value))
         length += len(token) + len(quote)
         at = end
     result = "".join([*pieces, text[at:]])
-    for value, start, end in hard_lines:
-        masked.settings.setdefault(value, set()).add(setting_of(result, start, end, leaf.key))
+    around = format_of(result, placed, file_name)
+    for span in placed:
+        settings = masked.settings.setdefault(span.value, set())
+        settings.add(
+            setting_of(result, span.start, span.end, leaf.key) if span.value.hard_line else Setting()
+        )
+        if span.value.private and not around.is_safe(span.value.text):
+            settings.add(Setting.of_quoting(around.quoting(span)))
     return result
 
 

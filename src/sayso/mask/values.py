@@ -88,10 +88,15 @@ _AUTHORITY = re.compile(r"""//([^\s/?#"'\\]*)""")
 
 
 class Setting(NamedTuple):
-    """Where a token stands: under which key and URL host, or after which quote mark."""
+    """Where a token stands: under which key and URL host."""
 
     key: str = ""
     host: str = ""
+
+    @classmethod
+    def of_quoting(cls, quoting: str) -> "Setting":
+        """Keep a `Text.quoting` in the form of a setting, under a host that no URL has."""
+        return cls(quoting, "~")
 
 
 def setting_of(text: str, start: int, end: int, leaf_key: str | None = None) -> Setting:
@@ -106,12 +111,3 @@ def setting_of(text: str, start: int, end: int, leaf_key: str | None = None) -> 
         host = (authority[1].rpartition("@")[2].lower() if authority else "") or "?"
     key = _KEY.search(before) or _ELEMENT.search(before)
     return Setting(key["key"].lower() if key else "", host)
-
-
-def quote_before(text: str, start: int) -> Setting:
-    """The setting of a value that is no hard line: only the quote mark that opens it, if any."""
-    return _QUOTED.get(text[start - 1], _UNQUOTED) if start else _UNQUOTED
-
-
-_UNQUOTED = Setting()
-_QUOTED = {quote: Setting(quote) for quote in "\"'`"}

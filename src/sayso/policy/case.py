@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sayso.mask.values import Span, Value
 from sayso.policy.model import Grant
 from sayso.policy.rules import Recipient
-from sayso.policy.tools import Tool, is_booking, is_message
+from sayso.policy.tools import Tool, serves
 from sayso.terms import Capability, Purpose, SavedItem, SessionState, Tier
 
 # Typed by the agent, these are just words: the hard line on private values does not cover them.
@@ -38,8 +38,8 @@ class Provenance(NamedTuple):
     """It stood in that resource under the key and URL host that it has now."""
     outside: bool = False
     """It has been read on a server outside tier self, and on none inside."""
-    verbatim: bool = False
-    """It stood in that resource just as it does now, so it keeps the escapes that it had there."""
+    quotings: Set[str] = frozenset()
+    """Keyed hashes of the formats and quotes in which it has stood, spelt as it is."""
 
 
 @dataclass(frozen=True)
@@ -124,9 +124,7 @@ class Case:
         """Whether it is a lookup, a booking or a payment, with no person as its addressee."""
         if any(addressee.host is None for addressee in self.addressees):
             return False
-        if self.capability is Capability.SEND:
-            return (self.purpose not in _NO_SERVICE or is_booking(self.tool)) and not is_message(self.tool)
-        return self.capability in (Capability.READ, Capability.PAY)
+        return serves(self.tool, self.capability, has_purpose=self.purpose not in _NO_SERVICE)
 
     @property
     def must_be_exact(self) -> bool:

@@ -51,6 +51,8 @@ class Tool:
     """It is no tool, but another of the protocol's messages."""
     shell: str | None = None
     client_asks: bool = False
+    is_read_only: bool = False
+    """Its annotations say so."""
 
     @property
     def ref(self) -> str:
@@ -121,6 +123,7 @@ def _describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFa
         entries=own,
         shell=first("shell"),
         client_asks=bool(first("client_asks")),
+        is_read_only=(definition.get("annotations") or {}).get("readOnlyHint") is True,
     )
 
 
@@ -162,18 +165,28 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
-def is_message(tool: Tool) -> bool:
-    """Whether the tool's name says that a person reads what it sends."""
-    return _has_word(tool, "message_words") or _has_word(tool, "public_things")
+def serves(tool: Tool, capability: Capability, *, has_purpose: bool) -> bool:
+    """Whether something shows that a tool looks up, books or pays. A doubtful one may keep a record."""
+    words, table = words_of(tool.name), bundled.table("verbs")
+    is_stated = tool.source in ("policy", "profile", "the protocol")
 
+    def has(word_list: str, among: Iterable[str] = words) -> bool:
+        return not set(among).isdisjoint(table[word_list].split())
 
-def is_booking(tool: Tool) -> bool:
-    """Whether the tool's name says that it books something or asks for a price."""
-    return _has_word(tool, "service_words")
-
-
-def _has_word(tool: Tool, word_list: str) -> bool:
-    return not set(words_of(tool.name)).isdisjoint(bundled.table("verbs")[word_list].split())
+    edits = any(_verbs().get(word) is Capability.WRITE for word in words if word not in ("create", "make"))
+    if capability is Capability.READ:
+        return is_stated or tool.is_read_only or (has("lookup_words") and not edits and "and" not in words)
+    if capability is Capability.PAY:
+        return is_stated or not edits
+    if (
+        capability is not Capability.SEND
+        or tool.page
+        or edits
+        or has("message_words")
+        or has("public_things")
+    ):
+        return False
+    return has_purpose or has("booking_verbs", words[:1]) or has("booking_things", words[-1:])
 
 
 def subject_of(name: str) -> str:

@@ -77,7 +77,8 @@ def test_a_locked_store_is_denied_before_the_client_gives_up(bench, monkeypatch)
     monkeypatch.setenv(master_key.VARIABLE, bench.store.key.text)
     with bench.store.database.write():
         said = hook(
-            LS, first="import sayso.hooks.alone, sayso.hooks.command as c; c.SECONDS_BEFORE_A_CALL = 0.5"
+            LS,
+            first="import sayso.doors.hooks.door, sayso.doors.hooks.command as c; c.SECONDS_BEFORE_A_CALL = 0.5",
         )
     assert "took too long" in said["hookSpecificOutput"]["permissionDecisionReason"]
 

@@ -18,9 +18,14 @@ verbs:
 public_things: >-
   comment comments discussion email gist invitation invite issue mail message messages post pr pull
   release reply review sms tweet webhook
-# A send with one of these words books something or asks for a price, unless it is also a message.
-service_words: appointment book booking quote reservation reserve ride
-message_words: broadcast forward notify publish send share
+# Only a request to a service is minimized by a recommended rule. These words show one, or show that it is none.
+lookup_words: >-
+  browse calculate check compare count describe fetch find get list look lookup query resolve retrieve search
+  show validate
+booking_verbs: book quote reserve
+booking_things: booking quote reservation ride
+message_words: >-
+  broadcast chat fill form forward note notify publish send share submit sync text type upload
 paid_things: charge order payment payout refund transaction transfer
 
 # SQL functions that the parser does not know and that have no side effect.

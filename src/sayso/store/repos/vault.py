@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -172,6 +173,14 @@ class Origins(Repository):
 
     def origin(self, place: str, setting: Setting) -> Origin:
         return Origin(place, *(self._short("setting", part) if part else "" for part in setting))
+
+    def quotings(self, by_server: Mapping[str, Collection[Origin]]) -> frozenset[str]:
+        """Pick out the keys of those origins that stand for a quoting."""
+        return frozenset(o.key for found in by_server.values() for o in found if o.host == self._quoting_host)
+
+    @cached_property
+    def _quoting_host(self) -> str:
+        return self.origin("", Setting.of_quoting("")).host
 
     def add(self, connection: Connection, server: str, found: Mapping[str, Collection[Origin]]) -> None:
         """Record where each text was read."""

@@ -138,6 +138,8 @@ _QUESTIONS: dict[str, JsonObject] = {
 
 
 class Probe(NamedTuple):
+    """How one public service answered a fixed question."""
+
     tool: str
     recipient: str
     ms: int
