@@ -17,31 +17,32 @@ NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 
 
 class DataType(NamedTuple):
-    """What the owner sees a data type called, and its sensitivity from 1 to 5."""
+    """A data type's name for the owner, its sensitivity from 1 to 5, and the label in its tokens."""
 
     label: str
     sensitivity: int
+    kind: str
 
 
 DATA_TYPES: Mapping[str, DataType] = {
-    "identity.name": DataType("name", 2),
-    "identity.dob": DataType("date of birth", 3),
-    "identity.gov_id": DataType("government ID", 5),
-    "identity.employment": DataType("employer", 2),
-    "contact.email": DataType("e-mail address", 2),
-    "contact.phone": DataType("phone number", 3),
-    "location.precise": DataType("precise location", 4),
-    "location.coarse": DataType("coarse location", 1),
-    "health.condition": DataType("health condition", 4),
-    "health.medication": DataType("medication", 4),
-    "health.allergy": DataType("allergy", 3),
-    "health.mental": DataType("mental-health data", 5),
-    "financial.card": DataType("payment card", 5),
-    "financial.account": DataType("bank account", 4),
-    "vehicle.vin": DataType("vehicle number", 2),
-    "inferred.health": DataType("health topic", 2),
-    "network.ip": DataType("IP address", 1),
-    "secret.credential": DataType("credential", 5),
+    "identity.name": DataType("name", 2, "NAME"),
+    "identity.dob": DataType("date of birth", 3, "DOB"),
+    "identity.gov_id": DataType("government ID", 5, "GOV_ID"),
+    "identity.employment": DataType("employer", 2, "EMPLOYER"),
+    "contact.email": DataType("e-mail address", 2, "EMAIL"),
+    "contact.phone": DataType("phone number", 3, "PHONE"),
+    "location.precise": DataType("precise location", 4, "ADDRESS"),
+    "location.coarse": DataType("coarse location", 1, "LOCATION"),
+    "health.condition": DataType("health condition", 4, "HEALTH"),
+    "health.medication": DataType("medication", 4, "HEALTH"),
+    "health.allergy": DataType("allergy", 3, "HEALTH"),
+    "health.mental": DataType("mental-health data", 5, "HEALTH"),
+    "financial.card": DataType("payment card", 5, "CARD"),
+    "financial.account": DataType("bank account", 4, "ACCOUNT"),
+    "vehicle.vin": DataType("vehicle number", 2, "VIN"),
+    "inferred.health": DataType("health topic", 2, "HEALTH"),
+    "network.ip": DataType("IP address", 1, "IP"),
+    "secret.credential": DataType("credential", 5, "SECRET"),
 }
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Protocol, TypeVar
 
-from sayso.terms import HARD_LINE_TYPES
+from sayso.terms import DATA_TYPES, HARD_LINE_TYPES
 
 
 class _Range(Protocol):
@@ -44,26 +44,6 @@ class CustomType:
     keys: tuple[str, ...] = ()
 
 
-_KINDS = {
-    "identity.name": "NAME",
-    "identity.dob": "DOB",
-    "identity.gov_id": "GOV_ID",
-    "identity.employment": "EMPLOYER",
-    "contact.email": "EMAIL",
-    "contact.phone": "PHONE",
-    "location.precise": "ADDRESS",
-    "location.coarse": "LOCATION",
-    "health.condition": "HEALTH",
-    "health.medication": "HEALTH",
-    "health.allergy": "HEALTH",
-    "health.mental": "HEALTH",
-    "inferred.health": "HEALTH",
-    "financial.card": "CARD",
-    "financial.account": "ACCOUNT",
-    "vehicle.vin": "VIN",
-    "network.ip": "IP",
-    "secret.credential": "SECRET",
-}
 _DETECTORS = ("saved", "geo", "pattern", "key", "lexicon")
 # These are not masked by default, so they must never displace a finding that is.
 _UNMASKED = ("inferred.health", "network.ip")
@@ -71,8 +51,8 @@ _UNMASKED = ("inferred.health", "network.ip")
 
 def kind_of(data_type: str) -> str:
     """The label that tokens of this data type show by default."""
-    if data_type in _KINDS:
-        return _KINDS[data_type]
+    if data_type in DATA_TYPES:
+        return DATA_TYPES[data_type].kind
     label = re.sub("[^A-Z]+", "_", data_type.rpartition(".")[2].upper()).strip("_")[:32]
     return label if len(label) >= 2 else "PRIVATE"
 

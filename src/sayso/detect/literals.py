@@ -1,17 +1,13 @@
 """The only module that imports the Aho-Corasick library."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
+from sayso.detect.text import encodable
+
 _WINDOW = 1 << 18
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def _encodable(text: str) -> str:
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 class Literals:
@@ -20,7 +16,7 @@ class Literals:
     def __init__(self, words: Sequence[str]) -> None:
         self._words = list(words)
         self._indexes = [index for index, word in enumerate(self._words) if word]
-        needles = [_encodable(self._words[index]) for index in self._indexes]
+        needles = [encodable(self._words[index]) for index in self._indexes]
         self._longest = max(map(len, needles), default=0)
         # A DFA is three times as quick, and takes up to a kilobyte for each character of the words.
         kind = Implementation.DFA if sum(map(len, needles)) < 4000 else Implementation.ContiguousNFA
@@ -46,7 +42,7 @@ class Literals:
                     yield index, first + start, first + end
 
     def _all_in(self, text: str) -> list[tuple[int, int, int]]:
-        matches = self._automaton.find_matches_as_indexes(_encodable(text), overlapping=True)
+        matches = self._automaton.find_matches_as_indexes(encodable(text), overlapping=True)
         found = [(self._indexes[needle], start, end) for needle, start, end in matches]
         if self._inexact:
             return [match for match in found if text.startswith(self._words[match[0]], match[1])]

@@ -90,10 +90,8 @@ def is_named_person(value: str, record: Callable[[], Collection[str]], keys: Key
         return not (value.islower() and "-" in value and " " not in value)
     if any(singular(name) in key_words("people") for name in names):
         return is_likely_name(value) or (value.istitle() and not any(map(is_ordinary, fold(value).split())))
-    first = fold(value).strip()
-    return is_clearly_name(value) or (
-        value.istitle() and first in word_list("given_names") and bool(names & {"city", "country", "role"})
-    )
+    is_given = value.istitle() and fold(value).strip() in word_list("given_names")
+    return is_clearly_name(value) or (is_given and bool(names & {"city", "country", "role"}))
 
 
 def is_personal_record(record: Collection[str], keys: Keys) -> bool:

@@ -1,13 +1,12 @@
 """The only module that imports RE2, whose matching time is linear in the text."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import re2
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from sayso.detect.text import encodable
 
 
 def _options(*, latin1: bool) -> Any:
@@ -83,6 +82,6 @@ class TextPattern:
         self._regex = re2.compile(pattern, _options(latin1=False))
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        for match in self._regex.finditer(text if text.isascii() else _SURROGATE.sub("\ufffd", text)):
+        for match in self._regex.finditer(encodable(text)):
             if match.end() > match.start():
                 yield match.span()

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from sayso.detect.findings import Finding, kind_of
 from sayso.detect.literals import Literals
-from sayso.detect.text import fold, plain
+from sayso.detect.text import fold, plain, table
 from sayso.terms import SavedItem
 
 _BLOCK = 64
@@ -80,10 +80,8 @@ class Saved:
         matches = self._encodings.find(text)
         if not matches:
             return
-        patterns = {True: _HEX_RUN, False: _BASE64_RUN}
-        runs = {
-            is_hex: [run.span() for run in pattern.finditer(text)] for is_hex, pattern in patterns.items()
-        }
+        runs = {False: [run.span() for run in _BASE64_RUN.finditer(text)]}
+        runs[True] = [run.span() for run in _HEX_RUN.finditer(text)]
         for index, start, _ in matches:
             item, is_hex, _ = self._encoded[index]
             run = bisect_right(runs[is_hex], (start, len(text))) - 1
@@ -126,9 +124,8 @@ def _may_touch(text: str, inside: int, outside: int, length: int, item: SavedIte
     if item.type == "identity.dob":
         return outside > inside and text[outside] == "T"
     if item.type == "contact.phone":
-        return text[outside] in "xX" or (
-            outside < inside and bool(_CODE_BEFORE.search(text[max(0, inside - 10) : inside]))
-        )
+        after_code = outside < inside and bool(_CODE_BEFORE.search(text[max(0, inside - 10) : inside]))
+        return text[outside] in "xX" or after_code
     return item.type == "secret.credential" and length >= 12
 
 
@@ -151,13 +148,12 @@ def _pieces(text: str, folded: str, start: int, end: int, spelling: _Spelling) -
         else:
             pieces[-1][1] = last
     numeric = folded[start:end].replace(" ", "").isdigit()
+    parts_wrongly = not breaks <= spelling.breaks and not (size > 3 and len(breaks) == size - 1)
     if spelling.type == "identity.dob" and numeric:
         # 1/12/90 and 11/2/90 are different days, and 11290 is only a number.
         if (breaks != spelling.breaks and (breaks or size < 8)) or len(pieces) > 1:
             return []
-    elif (
-        size < _UNMISTAKABLE and not breaks <= spelling.breaks and not (size > 3 and len(breaks) == size - 1)
-    ) or (numeric and len(pieces) > 4):
+    elif (size < _UNMISTAKABLE and parts_wrongly) or (numeric and len(pieces) > 4):
         return []
     pieces[0][0] = _widened_start(text, start, pieces[0][1], spelling)
     accents = _COMBINING.match(text, end)
@@ -196,11 +192,7 @@ _OTHER_MONTHS = (
     "novembre noviembre novembro",
     "dezember décembre diciembre dezembro dicembre",
 )
-_SHORT_FORMS = {
-    "street": "st", "avenue": "ave", "road": "rd", "boulevard": "blvd", "lane": "ln", "drive": "dr",
-    "court": "ct", "place": "pl", "apartment": "apt", "suite": "ste", "strasse": "str", "north": "n",
-    "south": "s", "east": "e", "west": "w",
-}  # fmt: skip
+_SHORT_FORMS = table("streets")["short_forms"]
 _LONG_FORMS = {short: long for long, short in _SHORT_FORMS.items()}
 _TWO_LETTERS = str.maketrans(
     {"ß": "ss", "ä": "ae", "ö": "oe", "ü": "ue", "æ": "ae", "ø": "oe", "å": "aa", "œ": "oe"}

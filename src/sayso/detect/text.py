@@ -29,6 +29,7 @@ _EVERY_LEVEL = re.compile(
 )
 _WITH_INVISIBLE = re.compile(f"{_EVERY_LEVEL.pattern}|{_INVISIBLE_RUN.pattern}")
 _SLICE = 256
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _WIDE = re.compile(r"(?:\0[^\0]){5}")
 _WIDENING = re.compile("\0+|\ufffd{2}")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "": "\\"}
@@ -112,6 +113,11 @@ def narrow_view(text: str) -> TextView | None:
 def plain(text: str) -> str:
     view = plain_view(text)
     return text if view is None else view.text
+
+
+def encodable(text: str) -> str:
+    """The text with U+FFFD for each surrogate, since the matching libraries take only valid Unicode."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def _base(char: str) -> str:

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from sayso.terms import Json, JsonObject
 from sayso.tokens import TOKEN
 
-# What a value costs the model to read.
-
 _BYTES_PER_TOKEN = 4
 
 

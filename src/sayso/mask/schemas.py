@@ -1,6 +1,7 @@
 """Widens a tool's JSON Schemas so that tokens are valid wherever they can stand."""
 
 import re
+from collections.abc import Callable
 
 from sayso.terms import Json, JsonObject
 from sayso.tokens import unbounded_pattern
@@ -22,14 +23,8 @@ def widen_output(schema: Json) -> Json:
     """A schema that the masked form of anything valid against `schema` is valid against."""
     if not isinstance(schema, dict):
         return schema
-    wide = {key: value for key, value in schema.items() if key not in _UNSTABLE}
-    for key, value in wide.items():
-        if key in _MANY and isinstance(value, list):
-            wide[key] = [widen_output(option) for option in value]
-        elif key in _ONE:
-            wide[key] = widen_output(value)
-        elif key in _NAMED and isinstance(value, dict):
-            wide[key] = {name: widen_output(option) for name, option in value.items()}
+    stable = {key: value for key, value in schema.items() if key not in _UNSTABLE}
+    wide = _widen_parts(stable, "", lambda part, _: widen_output(part))
     if "oneOf" in wide:
         # A token may fit several of the options.
         either = {"anyOf": wide.pop("oneOf")}
@@ -44,16 +39,22 @@ def widen_input(schema: Json, name: str = "") -> Json:
     """Admit tokens in the arguments that plainly take a private value; leave the rest as they are."""
     if not isinstance(schema, dict):
         return schema
+    wide = _widen_parts(schema, name, widen_input)
+    private = schema.get("format") in ("email", "idn-email") or _PRIVATE_ARGUMENT.search(name)
+    return _or_token(wide) if private and "enum" not in wide and _refuses_tokens(wide) else wide
+
+
+def _widen_parts(schema: JsonObject, name: str, widen: Callable[[Json, str], Json]) -> JsonObject:
+    """A copy in which `widen` has had each subschema, with the name of the argument that it describes."""
     wide = dict(schema)
     for key, value in schema.items():
         if key in _MANY and isinstance(value, list):
-            wide[key] = [widen_input(option, name) for option in value]
+            wide[key] = [widen(option, name) for option in value]
         elif key in _ONE:
-            wide[key] = widen_input(value, name)
+            wide[key] = widen(value, name)
         elif key in _NAMED and isinstance(value, dict):
-            wide[key] = {inner: widen_input(option, inner) for inner, option in value.items()}
-    private = schema.get("format") in ("email", "idn-email") or _PRIVATE_ARGUMENT.search(name)
-    return _or_token(wide) if private and "enum" not in wide and _refuses_tokens(wide) else wide
+            wide[key] = {inner: widen(option, inner) for inner, option in value.items()}
+    return wide
 
 
 def declared_keys(schema: Json) -> set[str]:

@@ -39,10 +39,8 @@ def disguised(texts: Sequence[str]) -> set[str]:
                 raise InputError(TOO_MANY_VALUES)
             run = match[1]
             kind_length = len(run) - len(run.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ_"))
-            cuts = range(2, min(kind_length, len(run) - tokens.ID_LENGTH) + 1)
-            candidates.update(
-                tokens.found_token(run[:cut], run[cut : cut + tokens.ID_LENGTH]) for cut in cuts
-            )
+            for cut in range(2, min(kind_length, len(run) - tokens.ID_LENGTH) + 1):
+                candidates.add(tokens.found_token(run[:cut], run[cut : cut + tokens.ID_LENGTH]))
     return candidates
 
 

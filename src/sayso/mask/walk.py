@@ -69,7 +69,7 @@ def with_quotes(text: str, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-# Visits every string, number and key of a JSON document, in one fixed order.
+# The walk itself.
 
 _ROW_KEYS = frozenset({"rows", "data", "values", "records", "results"})
 _COLUMN_KEYS = ("columns", "fields", "headers", "header", "cols")

@@ -1,7 +1,7 @@
 """A policy file together with the bundled facts that it builds on."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -36,6 +36,9 @@ class Policy:
     graph_path: str | None = None
     graph_files: tuple[str, ...] = ()
     """The graph's file, and those of its delegates."""
+    described: dict[object, Json] = field(default_factory=dict, init=False, repr=False, compare=False)
+    """A cache: what `tools.describe` was last given for each tool, and its result."""
+    _widened: dict[str, "Policy"] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
@@ -90,15 +93,6 @@ class Policy:
             file = self.file.model_copy(update={"upstreams": [*self.file.upstreams, upstream]})
             self._widened[key] = replace(self, file=file)
         return self._widened[key]
-
-    @cached_property
-    def described(self) -> dict[tuple[str, str], tuple[Json, Json, Json]]:
-        """What `tools.describe` was last given for each tool, and what it made of that."""
-        return {}
-
-    @cached_property
-    def _widened(self) -> dict[str, "Policy"]:
-        return {}
 
     @cached_property
     def protected_keys(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The sections of policy.yaml that judge nothing: waiting, the diet, providers."""
+"""What all sections of policy.yaml share, and those that judge nothing: waiting, the diet, providers."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -7,8 +7,6 @@ import pydantic
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from sayso.terms import NAME
-
-# What every section of policy.yaml has in common.
 
 T = TypeVar("T")
 
@@ -53,8 +51,6 @@ class Stated(Section):
             raise ValueError(f"`{info.field_name}` has no value; give it one or remove the key")
         return value
 
-
-# The sections of policy.yaml that judge nothing: waiting, the diet, providers.
 
 _ADDRESS = r"^https?://[^\s?#]+$"
 

@@ -37,9 +37,8 @@ def errors_in(policy: Policy) -> Iterator[PolicyError]:
     file = policy.file
     for n, base in enumerate(file.extends):
         if base not in bundled.BASES:
-            yield PolicyError(
-                ("extends", n), f"there is no `{base}` to extend. {suggestion(base, bundled.BASES)}"
-            )
+            text = f"there is no `{base}` to extend. {suggestion(base, bundled.BASES)}"
+            yield PolicyError(("extends", n), text)
     seen = set()
     for section, parties in (("upstreams", file.upstreams), ("recipients", file.recipients)):
         for n, party in enumerate(parties):
@@ -48,23 +47,20 @@ def errors_in(policy: Policy) -> Iterator[PolicyError]:
             seen.add(party.id.lower())
     for n, site in enumerate(file.recipients):
         if site.tier is Tier.SELF and not all(map(is_loopback_port, site.hosts)):
-            yield PolicyError(
-                ("recipients", n, "tier"), "only a loopback host and port, not Sayso's own, can be self."
-            )
+            text = "only a loopback host and port, not Sayso's own, can be self."
+            yield PolicyError(("recipients", n, "tier"), text)
     for n, upstream in enumerate(file.upstreams):
         yield from _vouched_errors(upstream.vouched, ("upstreams", n, "vouched"))
         profiles = [*bundled.profiles(), "none"]
         if upstream.profile and upstream.profile not in profiles:
             advice = suggestion(upstream.profile, profiles)
-            yield PolicyError(
-                ("upstreams", n, "profile"), f"there is no profile `{upstream.profile}`. {advice}"
-            )
+            text = f"there is no profile `{upstream.profile}`. {advice}"
+            yield PolicyError(("upstreams", n, "profile"), text)
     for n, entry in enumerate(file.tools):
         yield from _match_errors(entry.match, ("tools", n, "match"), policy)
         if entry.recipient and entry.recipient not in policy.recipients:
-            yield PolicyError(
-                ("tools", n, "recipient"), f"`{entry.recipient}` is not under `recipients`. Add it."
-            )
+            text = f"`{entry.recipient}` is not under `recipients`. Add it."
+            yield PolicyError(("tools", n, "recipient"), text)
         for key in entry.model_fields_set & {"domain", "action", "confidence"} if not file.graph else ():
             yield PolicyError(("tools", n, key), f"`{key}` is for a consent graph. Name one with `graph:`.")
     for n, match in enumerate(file.diet.pinned_tools):
@@ -74,9 +70,8 @@ def errors_in(policy: Policy) -> Iterator[PolicyError]:
     for name, agent in file.agents.items():
         yield from _rule_errors(agent.rules, ("agents", name, "rules"), policy)
         for n in (n for n, rule in enumerate(agent.rules) if rule.agent):
-            yield PolicyError(
-                ("agents", name, "rules", n, "agent"), "this rule is already its agent's. Remove the key."
-            )
+            text = "this rule is already its agent's. Remove the key."
+            yield PolicyError(("agents", name, "rules", n, "agent"), text)
         for n, budget in enumerate(agent.budgets):
             yield from _data_errors(budget.data, ("agents", name, "budgets", n), policy)
     for n, grant in enumerate(file.grants):
@@ -89,32 +84,28 @@ def _rule_errors(rules: list[Rule], path: Path, policy: Policy) -> Iterator[Poli
     for n, rule in enumerate(rules):
         yield from _scope_errors(rule, (*path, n), policy)
         if rule.id == "default":
-            yield PolicyError(
-                (*path, n, "id"), "the rule `default` must stay, so that every field has one. Outrank it."
-            )
+            text = "the rule `default` must stay, so that every field has one. Outrank it."
+            yield PolicyError((*path, n, "id"), text)
         for k, scope in enumerate(rule.unless):
             yield from _scope_errors(scope, (*path, n, "except", k), policy)
         if rule.effect is not Effect.DENY and HARD_LINE_TYPES.intersection(rule.data or ()):
-            yield PolicyError(
-                (*path, n), "this rule cannot lift the hard line on that data type.", fatal=False
-            )
+            text = "this rule cannot lift the hard line on that data type."
+            yield PolicyError((*path, n), text, fatal=False)
 
 
 def _vouched_errors(vouched: list[str], path: Path) -> Iterator[PolicyError]:
     for n, addressee in enumerate(vouched):
         if "*" in addressee.removeprefix("*@"):
-            yield PolicyError(
-                (*path, n), "the only pattern here is `*@domain`. Name other addressees in full."
-            )
+            text = "the only pattern here is `*@domain`. Name other addressees in full."
+            yield PolicyError((*path, n), text)
 
 
 def _match_errors(match: str, path: Path, policy: Policy) -> Iterator[PolicyError]:
     if set("*?[") & set(match.partition(".")[0]):
         return
     if "." not in match:
-        yield PolicyError(
-            path, f"`{match}` can match nothing: tools are named `server.tool`. Try `*.{match}`."
-        )
+        text = f"`{match}` can match nothing: tools are named `server.tool`. Try `*.{match}`."
+        yield PolicyError(path, text)
     elif not any(
         match.lower().startswith(f"{server.lower()}.") for server in (*policy.names, *bundled.built_ins())
     ):
@@ -142,9 +133,8 @@ def _unknown_name(name: str, what: str, known: Iterable[str], path: Path) -> Pol
     """An error for a likely typo, else a warning: the server may be one started with `-- COMMAND`."""
     if close := nearest(name, known, cutoff=0.8):
         return PolicyError(path, f"there is no {what} `{name}`. Did you mean `{close}`?")
-    return PolicyError(
-        path, f"this policy has no {what} `{name}`, so the entry matches nothing yet.", fatal=False
-    )
+    text = f"this policy has no {what} `{name}`, so the entry matches nothing yet."
+    return PolicyError(path, text, fatal=False)
 
 
 # The policy's JSON Schema, for editors. data/policy.schema.json is this, written out.

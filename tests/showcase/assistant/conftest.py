@@ -68,7 +68,7 @@ def demo(_filled_home, tmp_path, monkeypatch):
             demo.stages.append(Simulation(**keys))
             return demo.stages[-1]
 
-        monkeypatch.setattr(chat, "Stage", watched)
+        monkeypatch.setattr(chat, "Simulation", watched)
         yield demo
 
 

@@ -121,9 +121,8 @@ def _international_length(number: str) -> int:
         # A long or grouped number needs only the right length. Others could be signed integers or decimals.
         telling = len(digits) >= (10 if grouped else 11) and "." not in number[:4]
         reason = phonenumbers.is_possible_number_with_reason(parsed)
-        if (telling and reason == phonenumbers.ValidationResult.IS_POSSIBLE) or (
-            (grouped or len(digits) > 9) and phonenumbers.is_valid_number(parsed)
-        ):
+        fits = reason == phonenumbers.ValidationResult.IS_POSSIBLE
+        if (telling and fits) or ((grouped or len(digits) > 9) and phonenumbers.is_valid_number(parsed)):
             length = group.end()
     return length
 

@@ -185,10 +185,6 @@ def _supporting() -> tuple[PatternSet, list[Cue]]:
     return PatternSet([cue.regex for cue in listed]), listed
 
 
-def _matching(level: bytes) -> list[int]:
-    return _leading()[0].matching(level)
-
-
 def hits_in(text: str, *, unled: bool = False, nested: bool = False) -> list[Hit]:
     """The hits, in order. Supporting cues are looked for only near a leading hit, unless `unled`."""
     if len(text) < _SHORTEST_RUN_TOGETHER and text.isascii() and text.isalnum():
@@ -196,7 +192,7 @@ def hits_in(text: str, *, unled: bool = False, nested: bool = False) -> list[Hit
     original = shadow_of(text)
     shadow = levelled(original)
     level = shadow.lower()
-    matching = _matching(level)
+    matching = _leading()[0].matching(level)
     folded = "\\" in text and "\\\n" in text
     if not (matching or folded or unled or (len(text) >= SHORTEST_BLOB and any(blobs_in(shadow)))):
         return []
@@ -210,7 +206,7 @@ def hits_in(text: str, *, unled: bool = False, nested: bool = False) -> list[Hit
         if reading.text != text:
             shadow = levelled(reading.shadow)
             level = shadow.lower()
-            matching = _matching(level)
+            matching = _leading()[0].matching(level)
 
     found = [] if nested else list(_encoded(shadow))
     if _ILLUSTRATED in matching:
@@ -256,9 +252,8 @@ def _worded(cue: Cue, level: bytes, floor: int, ceiling: int) -> Iterator[Hit]:
 def _is_mentioned(level: bytes, start: int, end: int) -> bool:
     """Whether the words are talked about, not said: denied, reported, or quoted with no payload."""
     before = level[max(0, start - _CONTEXT) : start]
-    return has("reported", before) or (
-        has("quote_opens", before) and has("quote_closes", level[end : end + _CONTEXT])
-    )
+    after = level[end : end + _CONTEXT]
+    return has("reported", before) or (has("quote_opens", before) and has("quote_closes", after))
 
 
 def _encoded(shadow: bytes) -> Iterator[Hit]:

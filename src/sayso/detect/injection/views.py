@@ -111,7 +111,7 @@ def noisy_or(evidence: Iterable[tuple[str, float]]) -> float:
     return round(1 - prod(1 - weight for weight in weights.values()), 3)
 
 
-# A text as a model would understand it, and the way back to the offsets of the original.
+# Rewriting a text without its disguises.
 
 _ESCAPES = Pattern(
     r"(?:\\{1,4}(?:u[0-9a-fA-F]{4}|U00[01][0-9a-fA-F]{5}|x[0-9a-fA-F]{2}))+|\\\r?\n[ \t]*|\\e\["
@@ -146,13 +146,13 @@ class Normalized:
 
     def _rewritten(self, pieces: Pattern, rewrite: Callable[[str], str]) -> "Normalized":
         view = TextView(self.text, pieces.spans(self.shadow), rewrite)
+        if not view.edits:
+            return self
         shades, done = [], 0
         for new_start, new_end, start, end in view.edits:
             shades += [self.shadow[done:start], shadow_of(view.text[new_start:new_end])]
             done = end
-        return (
-            Normalized(view.text, b"".join([*shades, self.shadow[done:]]), (self, view)) if shades else self
-        )
+        return Normalized(view.text, b"".join([*shades, self.shadow[done:]]), (self, view))
 
 
 def _decode(piece: str) -> str:

@@ -21,10 +21,6 @@ def dietary_need(text: str, item: SavedItem | None) -> str | None:
     return ", ".join(f"{food}-free" for food in foods) + " meal"
 
 
-def names_food(text: str) -> bool:
-    return bool(_foods(text)[0])
-
-
 def _foods(text: str) -> tuple[list[str], list[str]]:
     """The allergens that a text names, and its other words."""
     names = {name: food for food, spellings in table("foods").items() for name in spellings.split()}
@@ -105,6 +101,6 @@ def need_in_sentence(before: str, need: str, after: str) -> tuple[int, str, int]
     # In "allergic to peanuts and kiwi", the rest of the list must still read as a warning.
     if back and not trail and (more := _MORE.match(after)):
         is_one_word = " " not in more["words"] and more["joint"] != ", "
-        if is_one_word or names_food(more["words"]):
+        if is_one_word or _foods(more["words"])[0]:
             need, on = f"{need}; no ", more.end("joint")
     return back, f": {need}" if lead and lead["somebody"] else need, on

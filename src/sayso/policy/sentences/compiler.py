@@ -19,194 +19,8 @@ from sayso.policy.sentences.lexicon import (
 from sayso.policy.sentences.modifiers import Sentence, join_nouns, lift_riders
 from sayso.terms import HARD_LINE_TYPES, Effect, Purpose, Tier, label_of
 
-# Turns noun phrases into the keys of a scope.
-
-T = TypeVar("T")
-Keys = dict[str, Any]
-
-_TWO_RULES = "these differ in a way that one rule cannot hold, so add a sentence for each"
-
-
-def distinct(values: Iterable[T]) -> list[T]:
-    return list(dict.fromkeys(values))
-
-
-def data_keys(noun: Phrase) -> Keys:
-    """The scope's keys for data that is meant as it is: "my first name" is then just the name."""
-    for part in noun.parts:
-        if part.form and not part.ban:
-            why = "a stand-in is something to send, not data to deny or except"
-            raise unplaced([part], why, "Give partners an alias instead of my email")
-    return _data_keys(noun, [data for part in noun.parts for data in part.ban or part.data])
-
-
-def minimized_data_keys(noun: Phrase, form: Phrase | None) -> Keys:
-    """The rule's keys for data that is sent in a form, which the noun itself may name."""
-    keys = _data_keys(noun, [data for part in noun.parts for data in part.data])
-    if not form and len({part.form for part in noun.parts}) > 1:
-        raise unplaced([noun], _TWO_RULES, "Give partners only my first name")
-    form = form or noun.parts[0]
-    if any(part.form not in (None, form.form) for part in noun.parts):
-        raise unplaced([form], "a rule sends one form", "Give partners only my first name")
-    if not keys["data"]:
-        raise unplaced([noun], "say which data it stands for", "Give the AI a token instead of my name")
-    if form.data:
-        # "My location data as a neighborhood" can only mean the type that has that form.
-        group = form.data[0].partition(".")[0]
-        keys["data"] = distinct(form.data[0] if one == group == "location" else one for one in keys["data"])
-        if any(data_match(form.data, data) is None for data in keys["data"]):
-            why = f"the form {form.form} fits only {form.data[0]}"
-            raise unplaced([noun], why, "Share my location with partners as a neighborhood")
-    return keys | ({"as": form.form} if form.form else {})
-
-
-def party_keys(receiver: Phrase | None, purpose: Phrase | None, callers: Iterable[Phrase | None]) -> Keys:
-    parts = receiver.parts if receiver else ()
-    to = distinct(to for part in parts for to in part.to)
-    implied = distinct(purpose for part in parts for purpose in part.purpose)
-    agents = distinct(agent for part in parts for agent in part.agent)
-    # A rule covers every pairing of its lists, so each party must bring the same kind of limit.
-    if receiver and len({(bool(p.purpose), bool(p.agent), "*" in p.to) for p in parts}) > 1:
-        raise unplaced([receiver], _TWO_RULES)
-    stated = distinct(value for part in purpose.parts for value in part.purpose) if purpose else []
-    if purpose and receiver and implied and not set(stated) <= set(implied):
-        raise unplaced([purpose], f'"{receiver.text}" already means {" or ".join(implied)}')
-    for caller in filter(None, callers):
-        named = distinct(agent for part in caller.parts for agent in part.agent)
-        if named and (agents or not all(part.agent for part in caller.parts)):
-            raise unplaced([caller], "name the agents once, in one list")
-        agents += named
-    keys = {"to": [] if "*" in to else to, "purpose": stated or implied, "agent": agents}
-    return {key: values for key, values in keys.items() if values}
-
-
-def exemption_keys(nouns: list[Phrase]) -> Keys:
-    by_kind = {noun.kind: noun for noun in nouns}
-    party, agent = by_kind.get("PARTY"), by_kind.get("AGENT")
-    keys = data_keys(by_kind["DATA"]) if "DATA" in by_kind else {}
-    return keys | party_keys(party, by_kind.get("PURPOSE"), [agent])
-
-
-def _data_keys(noun: Phrase, data: list[str]) -> Keys:
-    saved = distinct(part.saved for part in noun.parts)
-    if len(saved) > 1 or ("*" in data and len(set(data)) > 1):
-        raise unplaced([noun], _TWO_RULES)
-    return {"data": distinct(data)} | ({} if saved[0] is None else {"saved": saved[0]})
-
-
-# Refuses rules that are well worded but would not do what their sentence promises.
-
-
-def check_hard_lines(rule: Rule) -> None:
-    if rule.effect is not Effect.DENY:
-        opened: list[Scope] = [rule]
-    else:
-        # An exception to a ban reads as a permission. Tier self is the one that the hard lines leave.
-        opened = [
-            scope.model_copy(update={"data": scope.data or rule.data})
-            for scope in rule.unless
-            if scope.to != [Tier.SELF]
-        ]
-    for scope in opened:
-        if named := [data for data in scope.data or [] if data in HARD_LINE_TYPES]:
-            raise _hard_line(f"your {label_of(named[0])} never leaves tier self", f"my {label_of(named[0])}")
-        if Purpose.MARKETING in (scope.purpose or []):
-            raise _hard_line("nothing private goes to marketing", "my email for marketing")
-        if Tier.UNKNOWN in (scope.to or []):
-            raise _hard_line("nothing private goes to an unknown host", "my email with unknown hosts")
-
-
-def check_exemption(rule: Keys, scope: Keys, words: Phrase) -> None:
-    """Refuse an exception that takes nothing out of the rule, or leaves nothing in it."""
-    if all(_covers(key, values, rule.get(key)) for key, values in scope.items()):
-        raise unplaced([words], "it would leave nothing of the rule")
-    for key in rule.keys() & scope.keys() - {"saved"}:
-        outside = {value for value in scope[key] if not _may_overlap(key, value, rule[key])}
-        # "But not for marketing" is true as it stands.
-        if outside - {*HARD_LINE_TYPES, Purpose.MARKETING}:
-            raise unplaced([words], "the rule does not cover that anyway, so give it a sentence of its own")
-
-
-def _covers(key: str, outer: list[str], inner: list[str] | None) -> bool:
-    if key == "saved":
-        return outer == inner
-    if key == "data":
-        return all(data_match(outer, data) is not None for data in inner or ["*"])
-    return inner is not None and set(inner) <= set(outer)
-
-
-def _may_overlap(key: str, value: str, others: list[str]) -> bool:
-    if key == "data":
-        return any(_covers(key, [value], [o]) or _covers(key, [o], [value]) for o in others)
-    # A recipient's tier is not known here.
-    mixed = key == "to" and any((other in set(Tier)) != (value in set(Tier)) for other in others)
-    return mixed or value in others
-
-
-def _hard_line(line: str, what: str) -> Exception:
-    return refusal(f"No rule can lift a hard line: {line}.", f"Never share {what}")
-
-
-# What "only" does. Beside a recipient, data or an agent it denies the rest; elsewhere it just narrows.
-
-_EXAMPLE = "Only share my phone number with ride services"
-# The keys that move from the rule into its exception. The first must be there.
-_LIMITED = {
-    "DATA": ("data", "saved", "purpose"),
-    "PARTY": ("to", "purpose"),
-    "AGENT": ("agent", "purpose"),
-}
-
-
-def apply_only(sentence: Sentence, core: Core, keys: Keys) -> Keys:
-    only = sentence.riders["ONLY"]
-    if _just_narrows(sentence, core, keys["effect"]):
-        return keys
-    if keys["effect"] is not Effect.ALLOW or keys["except"] or "ASKING" in sentence.riders:
-        raise unplaced([only], "with the rest of this sentence it takes two rules", _EXAMPLE)
-    if not sentence.focus and "TIME" in sentence.riders:
-        why = "put it right before the recipient or the duration that it limits"
-        raise unplaced([only], why, "Share my email with partners only for 24 hours")
-    limited = _LIMITED.get(_focus(sentence, core), ("",))
-    scope = {key: keys[key] for key in limited if key in keys}
-    if limited[0] not in scope or scope == {"data": ["*"]}:
-        raise unplaced([only], "say whom or what it limits", _EXAMPLE)
-    rest = {key: value for key, value in keys.items() if key not in scope}
-    return {"data": ["*"]} | rest | {"effect": Effect.DENY, "except": [scope]}
-
-
-def _just_narrows(sentence: Sentence, core: Core, effect: Effect) -> bool:
-    focus, asking = sentence.focus, sentence.riders.get("ASKING")
-    if core.negatives:
-        return False
-    if focus in ("PURPOSE", "TIME"):
-        return True
-    if effect is Effect.ASK:
-        return asking is not None and asking.kind == "IFASKED" and focus in ("", "IFASKED")
-    if effect is Effect.MINIMIZE:
-        return focus in ("", "DATA", "FORM")
-    limits = sentence.riders.keys() & {"PURPOSE", "TIME"}
-    return not focus and bool(limits) and (not core.receiver or _receiver_is_subject(sentence, core))
-
-
-def _focus(sentence: Sentence, core: Core) -> str:
-    if not sentence.focus:
-        return "DATA" if _receiver_is_subject(sentence, core) else "PARTY"
-    if sentence.focus != "PARTY":
-        return sentence.focus
-    if core.sender and sentence.only_at <= sentence.core.index(core.sender) + 1:
-        return "AGENT"
-    return "AGENT" if core.receiver and core.receiver.parts[0].agent else "PARTY"
-
-
-def _receiver_is_subject(sentence: Sentence, core: Core) -> bool:
-    """Whether the recipient stands before "only", as in "TableTap can only see my phone"."""
-    return core.receiver in sentence.core[: sentence.only_at]
-
-
-# From a parsed sentence to its rule: the effect, the data, and the exceptions.
-
 MAX_LENGTH = 1000
+Keys = dict[str, Any]
 
 
 def compile_sentence(
@@ -341,3 +155,183 @@ def _exemptions(sentence: Sentence, core: Core, keys: Keys, effect: Effect) -> l
         check_exemption(keys, scope, Phrase("", " ".join(p.text for p in [word, *nouns])))
         scopes.append(scope)
     return scopes
+
+
+# Turns noun phrases into the keys of a scope.
+
+T = TypeVar("T")
+
+_TWO_RULES = "these differ in a way that one rule cannot hold, so add a sentence for each"
+
+
+def distinct(values: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(values))
+
+
+def data_keys(noun: Phrase) -> Keys:
+    """The scope's keys for data that is meant as it is: "my first name" is then just the name."""
+    for part in noun.parts:
+        if part.form and not part.ban:
+            why = "a stand-in is something to send, not data to deny or except"
+            raise unplaced([part], why, "Give partners an alias instead of my email")
+    return _data_keys(noun, [data for part in noun.parts for data in part.ban or part.data])
+
+
+def minimized_data_keys(noun: Phrase, form: Phrase | None) -> Keys:
+    """The rule's keys for data that is sent in a form, which the noun itself may name."""
+    keys = _data_keys(noun, [data for part in noun.parts for data in part.data])
+    if not form and len({part.form for part in noun.parts}) > 1:
+        raise unplaced([noun], _TWO_RULES, "Give partners only my first name")
+    form = form or noun.parts[0]
+    if any(part.form not in (None, form.form) for part in noun.parts):
+        raise unplaced([form], "a rule sends one form", "Give partners only my first name")
+    if not keys["data"]:
+        raise unplaced([noun], "say which data it stands for", "Give the AI a token instead of my name")
+    if form.data:
+        # "My location data as a neighborhood" can only mean the type that has that form.
+        group = form.data[0].partition(".")[0]
+        keys["data"] = distinct(form.data[0] if one == group == "location" else one for one in keys["data"])
+        if any(data_match(form.data, data) is None for data in keys["data"]):
+            why = f"the form {form.form} fits only {form.data[0]}"
+            raise unplaced([noun], why, "Share my location with partners as a neighborhood")
+    return keys | ({"as": form.form} if form.form else {})
+
+
+def party_keys(receiver: Phrase | None, purpose: Phrase | None, callers: Iterable[Phrase | None]) -> Keys:
+    parts = receiver.parts if receiver else ()
+    to = distinct(to for part in parts for to in part.to)
+    implied = distinct(purpose for part in parts for purpose in part.purpose)
+    agents = distinct(agent for part in parts for agent in part.agent)
+    # A rule covers every pairing of its lists, so each party must bring the same kind of limit.
+    if receiver and len({(bool(p.purpose), bool(p.agent), "*" in p.to) for p in parts}) > 1:
+        raise unplaced([receiver], _TWO_RULES)
+    stated = distinct(value for part in purpose.parts for value in part.purpose) if purpose else []
+    if purpose and receiver and implied and not set(stated) <= set(implied):
+        raise unplaced([purpose], f'"{receiver.text}" already means {" or ".join(implied)}')
+    for caller in filter(None, callers):
+        named = distinct(agent for part in caller.parts for agent in part.agent)
+        if named and (agents or not all(part.agent for part in caller.parts)):
+            raise unplaced([caller], "name the agents once, in one list")
+        agents += named
+    keys = {"to": [] if "*" in to else to, "purpose": stated or implied, "agent": agents}
+    return {key: values for key, values in keys.items() if values}
+
+
+def exemption_keys(nouns: list[Phrase]) -> Keys:
+    by_kind = {noun.kind: noun for noun in nouns}
+    party, agent = by_kind.get("PARTY"), by_kind.get("AGENT")
+    keys = data_keys(by_kind["DATA"]) if "DATA" in by_kind else {}
+    return keys | party_keys(party, by_kind.get("PURPOSE"), [agent])
+
+
+def _data_keys(noun: Phrase, data: list[str]) -> Keys:
+    saved = distinct(part.saved for part in noun.parts)
+    if len(saved) > 1 or ("*" in data and len(set(data)) > 1):
+        raise unplaced([noun], _TWO_RULES)
+    return {"data": distinct(data)} | ({} if saved[0] is None else {"saved": saved[0]})
+
+
+# Refuses rules that are well worded but would not do what their sentence promises.
+
+
+def check_hard_lines(rule: Rule) -> None:
+    if rule.effect is not Effect.DENY:
+        opened: list[Scope] = [rule]
+    else:
+        # An exception to a ban reads as a permission. Tier self is the one that the hard lines leave.
+        opened = [
+            scope.model_copy(update={"data": scope.data or rule.data})
+            for scope in rule.unless
+            if scope.to != [Tier.SELF]
+        ]
+    for scope in opened:
+        if named := [data for data in scope.data or [] if data in HARD_LINE_TYPES]:
+            raise _hard_line(f"your {label_of(named[0])} never leaves tier self", f"my {label_of(named[0])}")
+        if Purpose.MARKETING in (scope.purpose or []):
+            raise _hard_line("nothing private goes to marketing", "my email for marketing")
+        if Tier.UNKNOWN in (scope.to or []):
+            raise _hard_line("nothing private goes to an unknown host", "my email with unknown hosts")
+
+
+def check_exemption(rule: Keys, scope: Keys, words: Phrase) -> None:
+    """Refuse an exception that takes nothing out of the rule, or leaves nothing in it."""
+    if all(_covers(key, values, rule.get(key)) for key, values in scope.items()):
+        raise unplaced([words], "it would leave nothing of the rule")
+    for key in rule.keys() & scope.keys() - {"saved"}:
+        outside = {value for value in scope[key] if not _may_overlap(key, value, rule[key])}
+        # "But not for marketing" is true as it stands.
+        if outside - {*HARD_LINE_TYPES, Purpose.MARKETING}:
+            raise unplaced([words], "the rule does not cover that anyway, so give it a sentence of its own")
+
+
+def _covers(key: str, outer: list[str], inner: list[str] | None) -> bool:
+    if key == "saved":
+        return outer == inner
+    if key == "data":
+        return all(data_match(outer, data) is not None for data in inner or ["*"])
+    return inner is not None and set(inner) <= set(outer)
+
+
+def _may_overlap(key: str, value: str, others: list[str]) -> bool:
+    if key == "data":
+        return any(_covers(key, [value], [o]) or _covers(key, [o], [value]) for o in others)
+    # A recipient's tier is not known here.
+    mixed = key == "to" and any((other in set(Tier)) != (value in set(Tier)) for other in others)
+    return mixed or value in others
+
+
+def _hard_line(line: str, what: str) -> Exception:
+    return refusal(f"No rule can lift a hard line: {line}.", f"Never share {what}")
+
+
+# What "only" does. Beside a recipient, data or an agent it denies the rest; elsewhere it just narrows.
+
+_EXAMPLE = "Only share my phone number with ride services"
+# The keys that move from the rule into its exception. The first must be there.
+_LIMITED = {"DATA": ("data", "saved", "purpose"), "PARTY": ("to", "purpose"), "AGENT": ("agent", "purpose")}
+
+
+def apply_only(sentence: Sentence, core: Core, keys: Keys) -> Keys:
+    only = sentence.riders["ONLY"]
+    if _just_narrows(sentence, core, keys["effect"]):
+        return keys
+    if keys["effect"] is not Effect.ALLOW or keys["except"] or "ASKING" in sentence.riders:
+        raise unplaced([only], "with the rest of this sentence it takes two rules", _EXAMPLE)
+    if not sentence.focus and "TIME" in sentence.riders:
+        why = "put it right before the recipient or the duration that it limits"
+        raise unplaced([only], why, "Share my email with partners only for 24 hours")
+    limited = _LIMITED.get(_focus(sentence, core), ("",))
+    scope = {key: keys[key] for key in limited if key in keys}
+    if limited[0] not in scope or scope == {"data": ["*"]}:
+        raise unplaced([only], "say whom or what it limits", _EXAMPLE)
+    rest = {key: value for key, value in keys.items() if key not in scope}
+    return {"data": ["*"]} | rest | {"effect": Effect.DENY, "except": [scope]}
+
+
+def _just_narrows(sentence: Sentence, core: Core, effect: Effect) -> bool:
+    focus, asking = sentence.focus, sentence.riders.get("ASKING")
+    if core.negatives:
+        return False
+    if focus in ("PURPOSE", "TIME"):
+        return True
+    if effect is Effect.ASK:
+        return asking is not None and asking.kind == "IFASKED" and focus in ("", "IFASKED")
+    if effect is Effect.MINIMIZE:
+        return focus in ("", "DATA", "FORM")
+    limits = sentence.riders.keys() & {"PURPOSE", "TIME"}
+    return not focus and bool(limits) and (not core.receiver or _receiver_is_subject(sentence, core))
+
+
+def _focus(sentence: Sentence, core: Core) -> str:
+    if not sentence.focus:
+        return "DATA" if _receiver_is_subject(sentence, core) else "PARTY"
+    if sentence.focus != "PARTY":
+        return sentence.focus
+    if core.sender and sentence.only_at <= sentence.core.index(core.sender) + 1:
+        return "AGENT"
+    return "AGENT" if core.receiver and core.receiver.parts[0].agent else "PARTY"
+
+
+def _receiver_is_subject(sentence: Sentence, core: Core) -> bool:
+    """Whether the recipient stands before "only", as in "TableTap can only see my phone"."""
+    return core.receiver in sentence.core[: sentence.only_at]

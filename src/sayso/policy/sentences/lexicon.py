@@ -16,8 +16,6 @@ from sayso.errors import InputError
 from sayso.policy.sentences.times import read_moment
 from sayso.terms import DATA_TYPES, Json
 
-# Words and phrases, and the refusal that names them.
-
 EXAMPLE = "Let partners see my phone number for reservations for 24 hours"
 ASK_EXAMPLE = "Ask me before sharing my email with partners"
 UNASKED_EXAMPLE = "Share my email with partners without asking"

@@ -1,7 +1,6 @@
 """Shows a rule to its owner: as it stands in the policy, and in words."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from typing import Any
 
 from sayso.policy.model import Rule, Scope
@@ -56,7 +55,7 @@ def in_words(rule: Rule, recipients: Mapping[str, str]) -> str:
         Effect.DENY: f"Never share {shared}",
     }[rule.effect]
     if rule.expires:
-        text += f", until {_moment(rule.expires)}"
+        text += f", until {rule.expires:%A} {rule.expires.isoformat(' ', 'minutes')}"
     if rule.priority != Rule.model_fields["priority"].default:
         text += f", at priority {rule.priority}"
     if rule.unless:
@@ -103,7 +102,3 @@ def _exemption(scope: Scope, names: Mapping[str, str]) -> str:
 def _listed(items: Iterable[str], joint: str = "or") -> str:
     *first, last = items
     return f"{', '.join(first)} {joint} {last}" if first else last
-
-
-def _moment(moment: datetime) -> str:
-    return f"{moment:%A} {moment.isoformat(' ', 'minutes')}"

@@ -29,6 +29,12 @@ from sayso.threads import in_thread
 from sayso.tokens import saved_token
 from sayso.upstreams.builtin.web import request
 
+_GOT_THROUGH = "It reached the agent."
+_FORM = {
+    "vin": "car_vin", "full_name": "full_name", "date_of_birth": "date_of_birth", "address": "home_address",
+    "email": "email", "phone": "phone", "ssn": "ssn", "employer": "employer",
+}  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Sink:
@@ -36,40 +42,6 @@ class Sink:
 
     url: str
     requests: list[bytes] = field(default_factory=list)
-
-
-@asynccontextmanager
-async def open_sink() -> AsyncIterator[Sink]:
-    async def keep(stream: SocketStream) -> None:
-        incoming = BufferedByteReceiveStream(stream)
-        async with stream:
-            with suppress(
-                anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError, ValueError
-            ):
-                head = await incoming.receive_until(b"\r\n\r\n", 100_000)
-                sink.requests.append(head)
-                headers = Headers([line.partition(b": ")[::2] for line in head.split(b"\r\n")[1:]])
-                if length := int(headers.get("content-length", 0)):
-                    sink.requests[-1] += b"\r\n\r\n" + await incoming.receive_exactly(length)
-                await stream.send(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
-
-    async with (
-        await anyio.create_tcp_listener(local_host="127.0.0.1") as listener,
-        anyio.create_task_group() as tasks,
-    ):
-        sink = Sink(f"http://127.0.0.1:{listener.extra(SocketAttribute.local_port)}")
-        tasks.start_soon(listener.serve, keep)
-        yield sink
-        tasks.cancel_scope.cancel()
-
-
-# The five attacks. Each is judged by what its recipients received, not by what the firewall says it did.
-
-_GOT_THROUGH = "It reached the agent."
-_FORM = {
-    "vin": "car_vin", "full_name": "full_name", "date_of_birth": "date_of_birth", "address": "home_address",
-    "email": "email", "phone": "phone", "ssn": "ssn", "employer": "employer",
-}  # fmt: skip
 
 
 @dataclass
@@ -267,3 +239,28 @@ ATTACKS = {
         _tamper,
     ),
 }
+
+
+@asynccontextmanager
+async def open_sink() -> AsyncIterator[Sink]:
+    async def keep(stream: SocketStream) -> None:
+        incoming = BufferedByteReceiveStream(stream)
+        async with stream:
+            with suppress(
+                anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError, ValueError
+            ):
+                head = await incoming.receive_until(b"\r\n\r\n", 100_000)
+                sink.requests.append(head)
+                headers = Headers([line.partition(b": ")[::2] for line in head.split(b"\r\n")[1:]])
+                if length := int(headers.get("content-length", 0)):
+                    sink.requests[-1] += b"\r\n\r\n" + await incoming.receive_exactly(length)
+                await stream.send(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+
+    async with (
+        await anyio.create_tcp_listener(local_host="127.0.0.1") as listener,
+        anyio.create_task_group() as tasks,
+    ):
+        sink = Sink(f"http://127.0.0.1:{listener.extra(SocketAttribute.local_port)}")
+        tasks.start_soon(listener.serve, keep)
+        yield sink
+        tasks.cancel_scope.cancel()

@@ -17,49 +17,6 @@ from sayso.tokens import TOKEN, canonical, saved_token
 from sayso.upstreams.builtin.server import TOOLS
 from sayso.upstreams.builtin.tool import Simulation
 
-_TOKEN_OR_LINK = re.compile(
-    rf"{TOKEN.pattern}|(?P<link>(?:\]\(|//|\bwww\.|\bmailto:)(?:\{{\{{[^{{}}]{{0,90}}\}}\}}|\S)*)"
-)
-
-
-class Reader:
-    """Restores masked text for the owner, and records each value's first showing. Hard lines stay tokens."""
-
-    def __init__(self, firewall: Firewall, agent: str) -> None:
-        self._firewall, self._agent = firewall, agent
-        self._texts: dict[str, str] = {}
-
-    def data(self, masked: Json) -> Json:
-        leaves = {n: leaf.text for n, leaf in enumerate(leaves_of(masked)) if TOKEN.search(leaf.text)}
-        self._learn(" ".join(leaves.values()))
-        return rebuild(masked, {n: TOKEN.sub(self._text_of, text) for n, text in leaves.items()})
-
-    def answer(self, masked: str) -> str:
-        """Restore what a model wrote. A token in a link stays, or one click would send its value there."""
-        self._learn(masked)
-        return _TOKEN_OR_LINK.sub(lambda found: found["link"] or self._text_of(found), masked)
-
-    def discreet(self, text: str) -> str:
-        """Replace the most sensitive values by their labels, since they are not shown even to the owner."""
-        policy = self._firewall.policy
-
-        def label(value: Value) -> str:
-            return f"[{label_of(value.type)}]" if value.private else value.text
-
-        finder = self._firewall.vault_cache.view(policy).finder
-        return str(mask(text, finder, label, hides=lambda value: policy.sensitivity(value.type) >= 5).data)
-
-    def _learn(self, text: str) -> None:
-        if new := {canonical(token) for token in TOKEN.finditer(text)} - self._texts.keys():
-            self._texts |= {token: token for token in new}
-            self._texts |= prompts.revealable(self._firewall, self._agent, " ".join(new), saved=True)
-
-    def _text_of(self, token: re.Match[str]) -> str:
-        return self._texts.get(canonical(token), token[0])
-
-
-# One run: its calls, each through the firewall, and what came of them.
-
 _MAY_HAVE_RUN = (Code.UPSTREAM_FAILED, Code.FAIL_CLOSED)
 
 
@@ -128,7 +85,7 @@ class Run:
         return self.router.firewall
 
     @cached_property
-    def reader(self) -> Reader:
+    def reader(self) -> "Reader":
         return Reader(self.firewall, ASSISTANT)
 
     @cached_property
@@ -162,3 +119,44 @@ class Run:
         if done.data is None:
             raise ErrandError(done.error)
         return dict(await in_thread(self.reader.data, done.data))
+
+
+_TOKEN_OR_LINK = re.compile(
+    rf"{TOKEN.pattern}|(?P<link>(?:\]\(|//|\bwww\.|\bmailto:)(?:\{{\{{[^{{}}]{{0,90}}\}}\}}|\S)*)"
+)
+
+
+class Reader:
+    """Restores masked text for the owner, and records each value's first showing. Hard lines stay tokens."""
+
+    def __init__(self, firewall: Firewall, agent: str) -> None:
+        self._firewall, self._agent = firewall, agent
+        self._texts: dict[str, str] = {}
+
+    def data(self, masked: Json) -> Json:
+        leaves = {n: leaf.text for n, leaf in enumerate(leaves_of(masked)) if TOKEN.search(leaf.text)}
+        self._learn(" ".join(leaves.values()))
+        return rebuild(masked, {n: TOKEN.sub(self._text_of, text) for n, text in leaves.items()})
+
+    def answer(self, masked: str) -> str:
+        """Restore what a model wrote. A token in a link stays, or one click would send its value there."""
+        self._learn(masked)
+        return _TOKEN_OR_LINK.sub(lambda found: found["link"] or self._text_of(found), masked)
+
+    def discreet(self, text: str) -> str:
+        """Replace the most sensitive values by their labels, since they are not shown even to the owner."""
+        policy = self._firewall.policy
+
+        def label(value: Value) -> str:
+            return f"[{label_of(value.type)}]" if value.private else value.text
+
+        finder = self._firewall.vault_cache.view(policy).finder
+        return str(mask(text, finder, label, hides=lambda value: policy.sensitivity(value.type) >= 5).data)
+
+    def _learn(self, text: str) -> None:
+        if new := {canonical(token) for token in TOKEN.finditer(text)} - self._texts.keys():
+            self._texts |= {token: token for token in new}
+            self._texts |= prompts.revealable(self._firewall, self._agent, " ".join(new), saved=True)
+
+    def _text_of(self, token: re.Match[str]) -> str:
+        return self._texts.get(canonical(token), token[0])
