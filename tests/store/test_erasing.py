@@ -17,7 +17,7 @@ def held(bench):
     with store.database.read() as connection:
         texts = [value.text for value in store.vault.by_digest(connection).values()]
         texts += [item.value for item in store.vault.items(connection)]
-        texts += [passage.text for passage in store.threats.all(connection)]
+        texts += [passage.text for passage in store.passages.all(connection)]
         for table, label in erasure._LABELS.items():
             rows = connection.execute(select(table))
             texts += [str(store.cipher.unseal(row.sealed, label(row))) for row in rows if row.sealed]

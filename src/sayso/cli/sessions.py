@@ -29,7 +29,7 @@ def list_sessions(as_json: AsJson = False) -> None:
 
     found = []
     with open_store() as store, store.database.read() as connection:
-        passages = store.threats.all(connection)
+        passages = store.passages.all(connection)
         for agent, conversation, state, *_ in sessions.listed(store, time.time()):
             own = [p for p in passages if (p.agent, p.conversation) == (agent, conversation)]
             listed = [{"id": p.id, "tool": p.tool, "signals": p.signals, "hostile": p.hostile} for p in own]
@@ -56,7 +56,7 @@ def show(passage_id: Passage, config: Config = None, as_json: AsJson = False) ->
 
     with open_firewall(config) as firewall:
         with firewall.store.database.read() as connection:
-            passage = next((p for p in firewall.store.threats.all(connection) if p.id == passage_id), None)
+            passage = next((p for p in firewall.store.passages.all(connection) if p.id == passage_id), None)
         if passage is None:
             raise InputError(_NO_PASSAGE)
         text = visible(passage.text) if sys.stdout.isatty() else firewall.redact(visible(passage.text))

@@ -31,7 +31,7 @@ class Quarantine:
         self._call, self._cipher, self._now = parsed.call, parsed.store.cipher, now
         self._source = [*parsed.reading.places, *(host.id for host in parsed.case.hosts)]
         with parsed.store.database.read() as connection:
-            self._released = parsed.store.threats.released(connection)
+            self._released = parsed.store.passages.released(connection)
         self._spans: dict[str, list[Span]] = {}
         self.found: dict[str, StoredPassage] = {}
 
@@ -107,7 +107,7 @@ def note_result(
     if passages or not call.is_method or call.definition["name"] in _READ_BY_THE_MODEL:
         _note_seen(connection, parsed, reply, masked, now)
     if passages:
-        store.threats.add(connection, passages)
+        store.passages.add(connection, passages)
         ledger.append(connection, now, entries.quarantined(call, passages))
     if parsed.case.capability is Capability.READ and not is_error:
         store.origins.note_read(connection, call.agent, parsed.reading.places)

@@ -32,7 +32,7 @@ def session_of(store: Store, connection: Transaction, agent: str, conversation: 
     # know the conversation where the one that carries the call does not.
     notes = store.sessions.bearing_on(connection, agent, conversation, now - RECENT_SECONDS)
     recent = {"", conversation, *(note.conversation for note in notes)}
-    threats = [t for t in store.threats.hostile(connection, agent) if t.conversation in recent]
+    threats = [t for t in store.passages.hostile(connection, agent) if t.conversation in recent]
     exposed = any(note.kind is Kind.EXPOSED for note in notes)
     return Session(
         SessionState.HOSTILE if threats else SessionState.EXPOSED if exposed else SessionState.CLEAN,
@@ -87,15 +87,15 @@ def reset(store: Store, agent: str, conversation: str | None, now: float) -> Non
         if agent not in store.sessions.agents(connection):
             raise InputError("That agent has no session. `sayso sessions` shows them.")
         store.sessions.reset(connection, agent, conversation)
-        store.threats.reset(connection, agent, conversation)
+        store.passages.reset(connection, agent, conversation)
         ledger.append(connection, now, SessionEntry(event="reset", agent=agent, conversation=conversation))
 
 
 def release(store: Store, connection: Transaction, passage_ids: Collection[str], now: float) -> int:
     """Call passages a false alarm: their source may show them from now on. Returns how many there were."""
-    chosen = [passage for passage in store.threats.all(connection) if passage.id in passage_ids]
+    chosen = [passage for passage in store.passages.all(connection) if passage.id in passage_ids]
     for passage in chosen:
-        store.threats.release(connection, passage.digest)
+        store.passages.release(connection, passage.digest)
         entry = SessionEntry(event="released", agent=passage.agent, tool=passage.tool, passage=passage.id)
         ledger.append(connection, now, entry)
     return len(chosen)

@@ -59,7 +59,7 @@ class Store:
         self.grants = Grants(self.cipher)
         self.pins = Pins(self.cipher)
         self.sessions = Sessions(self.cipher)
-        self.threats = Passages(self.cipher)
+        self.passages = Passages(self.cipher)
         self.stand_ins = IssuedStandIns(self.cipher)
 
     def fingerprint(self, addressee: str) -> str:

@@ -11,7 +11,7 @@ from sayso.adapters.policy_file import parse, read_bytes
 from sayso.errors import InputError, MasterKeyError, SaysoError
 from sayso.firewall import Firewall
 from sayso.owner.adopt.backups import Backups
-from sayso.owner.adopt.clients import clients
+from sayso.owner.adopt.clients import clients as known_clients  # `clients` is a module of this package
 from sayso.owner.adopt.conversion import LAUNCH_KEYS
 from sayso.owner.adopt.entries import Unadoptable
 from sayso.owner.adopt.trials import revision_of, try_out
@@ -124,7 +124,7 @@ def ledger_chain(subject: Subject) -> Iterator[Diagnosis]:
 
 
 def backups(subject: Subject) -> Iterator[Diagnosis]:
-    names = [*clients(), *(f"{name}-hooks" for name in clients())]
+    names = [*known_clients(), *(f"{name}-hooks" for name in known_clients())]
     if subject.store and (count := sum(len(Backups(subject.store, name).paths()) for name in names)):
         detail = f"`sayso adopt --undo` can restore its changes. Configs: {count}."
         yield Diagnosis("backups", Status.OK, detail)

@@ -60,7 +60,7 @@ def connections_page(here: Here) -> Response:
     with store.database.read() as connection:
         for pin in store.pins.all(connection):
             pins[pin.server].append(pin)
-        passages = store.threats.all(connection)[::-1]
+        passages = store.passages.all(connection)[::-1]
     seen = sorted(
         sessions.listed(store, firewall.clock()), key=lambda one: (one.state != "hostile", -one.last_at)
     )
@@ -118,7 +118,7 @@ def approve_tool(body: Reviewed, here: Here) -> JsonObject:
 def read_passage(body: PassageId, here: Here) -> Response:
     store = here.firewall.store
     with store.database.read() as connection:
-        passage = next((one for one in store.threats.all(connection) if one.id == body.id), None)
+        passage = next((one for one in store.passages.all(connection) if one.id == body.id), None)
     if passage is None:
         raise InputError("That passage is gone: it was released, or its session was reset.")
     here.firewall.record({"kind": "reveal", "passage": passage.id})
