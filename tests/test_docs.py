@@ -12,6 +12,7 @@ from sayso.adapters.policy_file import parse
 from sayso.cli.app import app_for
 from sayso.policy import model
 from sayso.policy.plan import Code
+from sayso.records import ENTRY_KINDS
 from tests.processes import TOKEN, real_server
 
 ROOT = Path(__file__).parent.parent
@@ -43,11 +44,9 @@ def test_each_refusal_code_policy_key_and_page_is_listed():
 
 
 def test_each_kind_of_ledger_entry_is_listed():
-    written = (path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py"))
-    kinds = {kind for text in written for kind in re.findall(r'"kind": "([a-z-]+)"', text)}
     table = "".join(re.findall(r"^\|[^|]*", PAGES["ledger.md"], re.M))
-    # The first is a kind of party, and the second the HTTP API's name for an entry.
-    assert [kind for kind in kinds - {"addressee", "revoke"} if f"`{kind}`" not in table] == []
+    assert len(ENTRY_KINDS) > 20
+    assert [kind for kind in ENTRY_KINDS if f"`{kind}`" not in table] == []
 
 
 def snippets(language):

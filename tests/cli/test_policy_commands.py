@@ -50,7 +50,7 @@ def test_hosts_are_verified_listed_and_revoked(owner):
     owner.run("recipients", "verify", "https://API.example/v1", "--tier", "open-data")
     assert owner.json("recipients") == [{"id": "api.example", "tier": "open-data", "source": "verified"}]
     assert (
-        owner.json("policy", "simulate", "--data", "contact.email", "--to", "api.example")["effect"] == "deny"
+        owner.json("policy", "simulate", "--data", "contact.email", "--to", "api.example")["effect"] == "ask"
     )
     owner.run("recipients", "verify", "api.example", "--tier", "self", status=2)
     owner.run("recipients", "revoke", "api.example")

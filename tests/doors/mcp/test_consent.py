@@ -65,16 +65,15 @@ def test_a_request_that_expires_delivers_nothing(owner, scene):
     assert owner.json("approvals", "list") == mailer.received == []
 
 
-def test_a1_a_cancelled_call_never_runs_and_its_repeat_runs_once(owner, scene):
+def test_a1_a_cancelled_call_never_runs_and_its_repeat_asks_again(owner, scene):
     connect, mailer = scene
     client, mail = connect()
     client.write(method="notifications/cancelled", params={"requestId": client.held(SEND, **mail)})
-    client.request("ping")
+    repeat = client.held(SEND, **mail, subject="Again")
+    owner.until(lambda: len(owner.json("approvals", "list")) == 1)
     owner.answer("allow_once")
-    assert [entry["kind"] for entry in owner.ledger()][-1] == "answer" and mailer.received == []
-    client.text(SEND, **mail)
-    client.held(SEND, **mail)
-    assert len(mailer.received) == 1
+    client.reply(repeat)
+    assert [each["subject"] for each in mailer.received] == ["Again"]
 
 
 def test_a2_with_no_display_the_agent_is_told_which_command_the_owner_needs(owner, scene):

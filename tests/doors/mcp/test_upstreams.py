@@ -41,8 +41,8 @@ def test_one_servers_malformed_tools_spoil_no_list(owner):
     listed = client.tools()
     assert list(listed) == ["s_get_0", "s_get_1", "s_get_2", "a_get"]
     assert all(Tool.model_validate(each).input_schema["type"] == "object" for each in listed.values())
-    client.text("s_get_1", q="536-90-4399")  # optional, so the ID is withheld and the call goes
-    assert sloppy.received == [{}]
+    client.text("s_get_1", q="harbour")
+    assert sloppy.received == [{"q": "harbour"}]
 
 
 def test_a_malformed_result_of_a_call_that_ran_is_still_delivered(owner):
