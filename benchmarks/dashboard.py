@@ -16,6 +16,8 @@ from pathlib import Path
 import httpx
 
 from benchmarks.ledger import entries_of_a_call, grow
+from sayso.adapters.policy_file import PolicySource
+from sayso.app import assemble
 from sayso.home import Home
 from sayso.store import credentials, ledger
 from sayso.store.keys import master_key
@@ -101,7 +103,12 @@ def main() -> None:
         url = owner.start(*SAYSO, "serve", "--port", 0, "--no-browser")
         headers = {"authorization": f"Bearer {credentials.owner_token(store)}"}
         client = owner.enter_context(httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60))
-        held = [time_pages(client), time_cards(owner, url, autostart.new_link(store, url, time.time()))]
+        held = [
+            time_pages(client),
+            time_cards(
+                owner, url, autostart.new_link(assemble(store, PolicySource(store.home.policy)).owner, url)
+            ),
+        ]
     sys.exit(0 if all(held) else 1)
 
 

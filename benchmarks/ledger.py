@@ -119,7 +119,10 @@ def measure(folder: Path, length: int) -> bool:
         took = []
         for name, read in (
             ("as a function", footprint),
-            ("in the API's shape", shapes.footprint),
+            (
+                "in the API's shape",
+                lambda store: shapes.footprint(footprint(store), receipts.sessions(store)),
+            ),
             ("the latest receipts", receipts.latest),
         ):
             began = time.perf_counter()

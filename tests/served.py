@@ -7,6 +7,7 @@ import httpx
 import uvicorn
 from anyio.from_thread import start_blocking_portal
 
+from sayso.app import App
 from sayso.store import credentials
 from sayso.web.listener import configured, listen
 from sayso.web.server import open_dashboard
@@ -20,7 +21,7 @@ class Served(ExitStack):
         listener = listen("127.0.0.1", 0)
         self.url = listener.url
         portal = self.enter_context(start_blocking_portal())
-        opened = open_dashboard(bench.firewall, listener, open_to_local=open_to_local)
+        opened = open_dashboard(App(bench.firewall), listener, open_to_local=open_to_local)
         app = self.enter_context(portal.wrap_async_context_manager(opened))
         server = uvicorn.Server(configured(app))
         self.callback(portal.start_task_soon(server.serve, [listener.socket]).result)

@@ -17,7 +17,7 @@ from sayso.store.repos.recipients import Deletion
 from sayso.store.store import Store
 
 if TYPE_CHECKING:
-    from sayso.owner.api import Owner
+    from sayso.owner import Owner
 
 
 class App:
@@ -28,7 +28,7 @@ class App:
 
     @cached_property
     def owner(self) -> "Owner":
-        from sayso.owner.api import Owner
+        from sayso.owner import Owner
 
         return Owner(self.firewall)
 

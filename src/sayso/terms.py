@@ -158,3 +158,8 @@ class SessionState(StrEnum):
     CLEAN = "clean"
     EXPOSED = "exposed"
     HOSTILE = "hostile"
+
+
+def stated(**keys: object) -> JsonObject:
+    """Build a JSON object from the keys whose value is not None."""
+    return {name: value for name, value in keys.items() if value is not None}

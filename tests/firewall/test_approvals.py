@@ -4,7 +4,7 @@ import pytest
 
 from sayso.errors import SaysoError
 from sayso.firewall import approvals
-from sayso.owner import vault
+from sayso.owner import Owner
 from sayso.terms import Answer, Tier
 from tests.processes import tool
 
@@ -205,7 +205,7 @@ def test_a_host_is_asked_about_until_it_is_verified(bench):
     assert fetch(bench, "https://docs.example/a").code == ASKS
     bench.answer("allow_always")
     assert fetch(bench, "https://DOCS.example:443/b").code is None
-    vault.set_host(bench.firewall, "api.example", Tier.OPEN_DATA)
+    Owner(bench.firewall).recipients.set_host("api.example", Tier.OPEN_DATA)
     assert fetch(bench, "https://api.example/").code is None
     others = ["docs.example.evil.example", "a.docs.example", "docs.example@evil.example", "docs.example:8080"]
     for host in [*others, "evil.example\\@docs.example", "dоcs.example"]:
@@ -239,10 +239,10 @@ def test_a_budget_counts_exact_values_in_a_rolling_window(bench):
 
 def test_the_owner_can_mark_one_value_as_not_private(bench):
     token = bench.read("a", "help@example.com").text
-    vault.set_private(bench.firewall, token, private=False)
+    Owner(bench.firewall).vault.set_private(token, private=False)
     assert bench.read("a", "help@example.com ana@example.com").text.startswith("help@example.com <vg:")
     assert bench.call("crm.search", {"q": "help@example.com"}).code is None
-    vault.set_private(bench.firewall, "help@example.com", private=True)
+    Owner(bench.firewall).vault.set_private("help@example.com", private=True)
     assert bench.read("a", "help@example.com").text == token
 
 

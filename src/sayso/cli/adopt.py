@@ -1,6 +1,5 @@
 """`sayso adopt`."""
 
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +10,7 @@ from sayso.cli.common import (
     Config,
     inert,
     on_terminal,
-    open_firewall,
-    open_store,
+    open_owner,
     print_json,
     print_table,
 )
@@ -107,8 +105,8 @@ def _adopt(client: "Client", file: Path | None, config: Path | None, *, dry_run:
     from sayso.cli import adopt_steps
     from sayso.home import Home
     from sayso.owner.adopt.documents import Document
-    from sayso.owner.adopt.plan import Adoption, apply, check
-    from sayso.owner.adopt.trials import store_as_it_is
+    from sayso.owner.adopt.plan import Adoption, check
+    from sayso.owner.upkeep import peek_at_saved_items
 
     paths = [file] if file else client.configs()
     if not paths:
@@ -116,10 +114,9 @@ def _adopt(client: "Client", file: Path | None, config: Path | None, *, dry_run:
         raise InputError(f"{client.title} has no config here. Name one with --file. Sayso looked for:{usual}")
     home = Home.locate()
     policies = PolicySource(config or home.policy, required=False)
-    with store_as_it_is(home) as store:
-        saved = store.saved_items()
+    saved = peek_at_saved_items(home)
     other_policy = None if policies.path == home.policy.resolve() else policies.path
-    plan = Adoption(client, policies.current(), other_policy, saved.values(), merge=merge)
+    plan = Adoption(client, policies.current(), other_policy, saved, merge=merge)
     for path in paths:
         plan.add(Document.read(path, client.syntax))
     check(plan, policies.path)
@@ -131,51 +128,47 @@ def _adopt(client: "Client", file: Path | None, config: Path | None, *, dry_run:
         print("Nothing was changed, as this is a dry run.")
     else:
         if on_terminal():
-            adopt_steps.ask(plan, saved.values())
+            adopt_steps.ask(plan, saved)
         else:
             adopt_steps.show_defaults(plan, policies.path)
-        with open_firewall(policies) as firewall:
-            apply(plan, firewall)
+        with open_owner(policies) as owner:
+            owner.upkeep.adopt(plan)
         undo = f"sayso adopt --client {client.name} --undo"
         print(f"Done. Restart {client.title}. `sayso doctor` checks the result, and `{undo}` takes it back.")
 
 
 def _undo(client: "Client", file: Path | None, *, dry_run: bool, required: bool) -> None:
     from sayso.home import Home
-    from sayso.owner.adopt.backups import Backups
-    from sayso.owner.adopt.trials import store_as_it_is
-    from sayso.store import ledger
+    from sayso.owner.upkeep import config_backups
 
-    with store_as_it_is(Home.locate()) as store:
-        backups = Backups(store, client.name)
+    with config_backups(Home.locate(), client.name) as backups:
         paths = [path for path in backups.paths() if file is None or path == file.resolve()]
         if required and not paths:
             raise SaysoError(
                 f"Nothing to undo: {Home.locate().path} has no backup of {file or client.title}. "
                 "Check --client, --file and SAYSO_HOME."
             )
-        faults, undone = [], False
+        errors, undone = [], False
         for path in paths:
             try:
                 undo = backups.plan_undo(path)
                 if not dry_run:
                     backups.undo(undo)
             except SaysoError as error:
-                faults.append(str(error))
+                errors.append(str(error))
                 continue
             names = ", ".join(dict.fromkeys(place[-1] for place in undo.restored)) or "nothing"
             print(inert(f"{path}: {'would take' if dry_run else 'took'} back the change to {names}."))
-            faults += [
+            errors += [
                 f"{path}: you have edited how `{place[-1]}` starts, so it is left as it is. To get the "
                 "earlier entry back, rename or remove yours, then undo again."
                 for place in dict.fromkeys(place for step in undo.remaining for place in step.places)
             ]
             undone = undone or bool(undo.restored)
     if undone and not dry_run:
-        with open_store() as store, store.database.write() as connection:
-            entry = {"kind": "system", "event": "adoption undone", "agent": client.name}
-            ledger.append(connection, time.time(), entry)
-    if faults:
-        raise SaysoError(inert("\n".join(faults)))
+        with open_owner() as owner:
+            owner.upkeep.record_undone_adoption(client.name)
+    if errors:
+        raise SaysoError(inert("\n".join(errors)))
     if not dry_run:
         print(f"Restart {client.title}. The policy's upstreams and the saved items are kept.")

@@ -3,28 +3,26 @@
 import glob
 import json
 import re
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import typer
 
 from sayso.adapters.policy_file import PolicySource, line_of
-from sayso.cli.common import inert, open_firewall, open_store
+from sayso.cli.common import inert, open_owner
 from sayso.errors import InputError
 from sayso.home import Home
+from sayso.owner import upkeep
 from sayso.owner.adopt import hooks
 from sayso.owner.adopt.clients import Client, client_named, clients
 from sayso.owner.adopt.documents import ABSENT, Place, differences
 from sayso.owner.adopt.hooks import HookFile
 from sayso.owner.adopt.plan import Adoption, Edit
-from sayso.owner.adopt.trials import Trial, scratch_store, store_as_it_is, try_out
+from sayso.owner.adopt.trials import Trial
 from sayso.policy.model import PolicyFile, Upstream
 from sayso.policy.policy import Policy
 from sayso.policy.tools import describe
 from sayso.policy.validate import suggestion
-from sayso.store import ledger
-from sayso.store.keys import master_key
 from sayso.terms import Capability, Json, JsonObject, SavedItem, Tier
 from sayso.tokens import saved_token
 
@@ -79,9 +77,9 @@ def _change(place: Place, old: Json, new: Json) -> Iterator[str]:
 
 
 def _notes(plan: Adoption) -> Iterator[str]:
-    if master_key.from_environment():
+    if upkeep.key_from_environment():
         yield (
-            f"the master key is in {master_key.VARIABLE}, which is never written to a config. "
+            f"the master key is in {upkeep.KEY_VARIABLE}, which is never written to a config. "
             f"{plan.client.title} must be started with it, or the key put in master.key in Sayso's home."
         )
     if plan.merges:
@@ -124,12 +122,7 @@ def ask(plan: Adoption, saved: Iterable[SavedItem]) -> None:
 
 def _trials(upstreams: list[Upstream], saved: list[SavedItem]) -> dict[str, Trial]:
     print(f"\nStarting {', '.join(upstream.id for upstream in upstreams)} for the list of tools…")
-    # The owner may yet break off, so the secrets are not in the real vault until the end.
-    with scratch_store() as store:
-        with store.database.write() as connection:
-            for item in saved:
-                store.vault.save(connection, item, time.time())
-        return try_out(upstreams, store)
+    return upkeep.try_upstreams(upstreams, saved)
 
 
 def _tier() -> str:
@@ -143,7 +136,7 @@ def _tier() -> str:
 
 
 def _read_only(upstream: Upstream, tools: dict[str, JsonObject]) -> list[str]:
-    """Those that the owner picks among the tools that do not count as reads already."""
+    """Ask the owner which tools only read, among those that do not count as reads already."""
     policy = Policy(PolicyFile(upstreams=[upstream]))
     kinds = {name: describe(policy, upstream.id, tool).capability for name, tool in tools.items()}
     if reads := [name for name, kind in kinds.items() if kind is Capability.READ]:
@@ -185,7 +178,7 @@ def install(client: Client, path: Path | None, config: Path | None, *, dry_run: 
     command = hooks.command_for(client, None if policies.path == home.policy.resolve() else policies.path)
     file = HookFile.read(client, path)
     changes = file.changes(command)
-    file.document.edited(changes)  # a dry run should meet the same faults
+    file.document.edited(changes)  # a dry run should meet the same errors
     print(inert(str(file.document.path)))
     if not changes:
         print("  Sayso's hooks are there already. Nothing to change.")
@@ -194,31 +187,27 @@ def install(client: Client, path: Path | None, config: Path | None, *, dry_run: 
         mark = "~" if place[-1] in file.ours() else "+"
         runs = f": {command}" if place[-1] in file.facts.events else ""
         print(inert(f"  {mark} {' > '.join(place)}{runs}"))
-    if master_key.from_environment():
+    if upkeep.key_from_environment():
         print(
-            f"Note: {client.title} must be started with {master_key.VARIABLE}, which is never written there."
+            f"Note: {client.title} must be started with {upkeep.KEY_VARIABLE}, which is never written there."
         )
     if dry_run:
         print("Nothing was changed, as this is a dry run.")
         return
-    with open_firewall(policies) as firewall:
-        hooks.install(firewall.store, file, changes)
-        firewall.record({"kind": "system", "event": "hooks adopted", "agent": client.name})
+    with open_owner(policies) as owner:
+        owner.upkeep.adopt_hooks(file, changes)
     undo = f"sayso adopt --client {client.name} --hooks --undo"
     print(f"Done. Restart {client.title}, and run `sayso serve` to keep hooks quick. `{undo}` takes it back.")
 
 
 def undo(client: Client, path: Path | None, *, dry_run: bool) -> bool:
-    """Whether there was anything to take back."""
-    with store_as_it_is(Home.locate()) as store:
-        adopted = hooks.backups_of(store, client).paths()
+    """Take Sayso's hooks out of a client's files. Returns whether there were any."""
+    with upkeep.config_backups(Home.locate(), f"{client.name}-hooks") as backups:
+        adopted = backups.paths()
     paths = [each for each in adopted if path is None or each == path.resolve()]
     for file in (HookFile.read(client, each) for each in paths):
         if not dry_run:
-            with open_store() as store:
-                hooks.remove(store, file)
-                with store.database.write() as connection:
-                    entry = {"kind": "system", "event": "hooks undone", "agent": client.name}
-                    ledger.append(connection, time.time(), entry)
+            with open_owner() as owner:
+                owner.upkeep.undo_hooks(file)
         print(inert(f"{file.document.path}: {'would take' if dry_run else 'took'} Sayso's hooks out."))
     return bool(paths)

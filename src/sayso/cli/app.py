@@ -2,64 +2,81 @@
 
 import inspect
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from sayso import __version__
+from sayso.cli import (
+    adopt,
+    agents,
+    approvals,
+    audit,
+    chat,
+    forget,
+    graph,
+    policy,
+    recipients,
+    reports,
+    run,
+    serve,
+    sessions,
+    start,
+    tools,
+    upkeep,
+    vault,
+)
 from sayso.cli.common import group
 
-_COMMANDS = {
-    "demo": "start.demo",
-    "init": "start.init",
-    "keygen": "start.keygen",
-    "run": "run.run",
-    "scan": "vault.scan",
-    "reveal": "vault.reveal",
-    "explain": "policy.explain",
-    "serve": "serve.serve",
-    "dashboard": "serve.serve",
-    "token": "serve.token",
-    "chat": "chat.chat",
-    "redteam": "chat.redteam",
-    "adopt": "adopt.adopt",
-    "hook": "run.hook",
-    "doctor": "start.doctor",
-    "login": "agents.login",
-    "vault": "vault.app",
-    "policy": "policy.app",
-    "approvals": "approvals.app",
-    "tools": "tools.app",
-    "sessions": "sessions.app",
-    "grants": "approvals.grants_app",
-    "recipients": "recipients.recipients",
-    "stand-ins": "recipients.stand_ins",
-    "agents": "agents.app",
-    "audit": "audit.app",
-    "receipt": "reports.receipt",
-    "footprint": "reports.footprint",
-    "forget": "forget.forget",
-    "deletions": "forget.app",
-    "erase": "upkeep.erase",
-    "backup": "upkeep.backup",
-    "restore": "upkeep.restore",
-    "migrate": "upkeep.migrate",
-    "key": "upkeep.key_app",
-    "graph": "graph.app",
+_COMMANDS: dict[str, Any] = {
+    "demo": start.demo,
+    "init": start.init,
+    "keygen": start.keygen,
+    "run": run.run,
+    "scan": vault.scan,
+    "reveal": vault.reveal,
+    "explain": policy.explain,
+    "serve": serve.serve,
+    "dashboard": serve.serve,
+    "token": serve.token,
+    "chat": chat.chat,
+    "redteam": chat.redteam,
+    "adopt": adopt.adopt,
+    "hook": run.hook,
+    "doctor": start.doctor,
+    "login": agents.login,
+    "vault": vault.app,
+    "policy": policy.app,
+    "approvals": approvals.app,
+    "tools": tools.app,
+    "sessions": sessions.app,
+    "grants": approvals.grants_app,
+    "recipients": recipients.recipients,
+    "stand-ins": recipients.stand_ins,
+    "agents": agents.app,
+    "audit": audit.app,
+    "receipt": reports.receipt,
+    "footprint": reports.footprint,
+    "forget": forget.forget,
+    "deletions": forget.app,
+    "erase": upkeep.erase,
+    "backup": upkeep.backup,
+    "restore": upkeep.restore,
+    "migrate": upkeep.migrate,
+    "key": upkeep.key_app,
+    "graph": graph.app,
 }
 _ALIASES = {"dashboard": "The same as `serve`."}
 
 
 def app_for(words: Sequence[str]) -> typer.Typer:
-    """The program, ready for these arguments."""
+    """Build the program with the commands that these arguments need."""
     app = group("Sayso, a consent firewall for AI agents: your data leaves only on your say-so.")
     app.callback()(_options)
     named = [word for word in words[:1] if word in _COMMANDS]
     only_lists = list(words) in ([], ["--help"], ["--version"])
     for name in named or _COMMANDS:
-        module, _, attribute = _COMMANDS[name].partition(".")
-        command: Any = getattr(import_module(f"sayso.cli.{module}"), attribute)
+        command = _COMMANDS[name]
         is_group = isinstance(command, typer.Typer)
         if only_lists:
             summary = command.info.help if is_group else inspect.getdoc(command)

@@ -13,7 +13,7 @@ from sayso.cli.common import (
     inert,
     listing_group,
     on_terminal,
-    open_store,
+    open_owner,
     print_json,
     print_table,
 )
@@ -21,8 +21,8 @@ from sayso.errors import InputError, SaysoError
 from sayso.terms import FALSE_ALARM, Answer, JsonObject
 
 if TYPE_CHECKING:
-    from sayso.store.repos.requests import Request
-    from sayso.store.store import Store
+    from sayso.owner import Owner
+    from sayso.owner.consent import Request
 
 app = group("Answer the calls that wait for you.")
 _KEYS = {
@@ -45,10 +45,10 @@ _POLL_SECONDS = 0.3
 @app.command("list")
 def list_requests(as_json: AsJson = False) -> None:
     """Show the waiting requests, with their real values."""
-    from sayso.firewall import approvals, requests
+    from sayso.firewall import requests
 
-    with open_store() as store:
-        waiting = approvals.waiting(store, time.time())
+    with open_owner() as owner:
+        waiting = owner.requests.waiting()
     if as_json:
         print_json([requests.as_json(request) for request in waiting])
         return
@@ -68,24 +68,23 @@ def answer(
     said = said.lower().replace("-", "_")
     if said not in _KEYS.values():
         raise InputError(f"An answer is one of: {', '.join(_KEYS.values())}.")
-    with open_store() as store:
-        _answer(store, request_id, said)
+    with open_owner() as owner:
+        _answer(owner, request_id, said)
 
 
 @app.command()
 def watch() -> None:
     """Wait for requests, and answer each at a prompt."""
-    from sayso.firewall import approvals
 
     if not on_terminal():
         raise InputError(
             "`watch` needs a terminal. In a script, use `sayso approvals list --json` and `answer`."
         )
     skipped = set()
-    with open_store() as store, suppress(KeyboardInterrupt, EOFError):
+    with open_owner() as owner, suppress(KeyboardInterrupt, EOFError):
         print("Waiting for requests. Ctrl-C ends.", flush=True)
         while True:
-            request = next((r for r in approvals.waiting(store, time.time()) if r.id not in skipped), None)
+            request = next((r for r in owner.requests.waiting() if r.id not in skipped), None)
             if request is None:
                 time.sleep(_POLL_SECONDS)
                 continue
@@ -96,13 +95,13 @@ def watch() -> None:
             skipped.add(request.id)
             try:
                 if said in _KEYS:
-                    _answer(store, request.id, _KEYS[said])
+                    _answer(owner, request.id, _KEYS[said])
             except SaysoError as error:
                 print(error)
 
 
 def ask_now(request: "Request") -> Answer:
-    """For a command that waits on the request itself, where putting it off is a no."""
+    """Ask about one request at a prompt. Skipping it counts as a denial."""
     _show(request)
     while (said := _prompt(request)) == "f":
         print("Use `sayso approvals watch` in another terminal for that.")
@@ -110,7 +109,7 @@ def ask_now(request: "Request") -> Answer:
 
 
 def _prompt(request: "Request") -> str:
-    """The key of the answer that the owner types, among those that the request offers."""
+    """Prompt until the owner types one of the request's answers, and return its key."""
     from sayso.firewall.requests import answers_of
 
     words = {str(said): key for key, said in _KEYS.items() if said in answers_of(request)}
@@ -122,19 +121,15 @@ def _prompt(request: "Request") -> str:
             return words.get(said, said)
 
 
-def _answer(store: "Store", request_id: str, said: str) -> None:
-    from sayso.firewall import approvals
+def _answer(owner: "Owner", request_id: str, said: str) -> None:
 
     if said == FALSE_ALARM:
-        print(
-            f"{request_id}: released {approvals.false_alarm(store, request_id, time.time())} passage(s).",
-            flush=True,
-        )
+        released = owner.requests.false_alarm(request_id, "terminal")
+        print(f"{request_id}: released {released} passage(s).", flush=True)
         return
-    grant = approvals.answer(store, request_id, Answer(said), time.time(), "terminal")
+    grant = owner.requests.answer(request_id, Answer(said), "terminal")
     until = f" Grant {grant.id} holds until {grant.expires:%Y-%m-%d}." if grant else ""
-    with store.database.read() as connection:
-        request = store.requests.get(connection, request_id)
+    request = owner.requests.get(request_id)
     must_repeat = request and not request.is_held and said != Answer.DENY
     repeat = " The agent has stopped waiting, so tell it to repeat the call." if must_repeat else ""
     print(f"{request_id}: {said}.{until}{repeat}", flush=True)
@@ -157,9 +152,9 @@ def _show(request: "Request") -> None:
         column.overflow = "fold"
     for field in request.details.fields:
         settled = "" if field.outcome == "asked" else f"\n({field.outcome} in any case)"
-        is_reduced = field.outcome in ("minimized", "withheld")
+        is_minimized = field.outcome in ("minimized", "withheld")
         smaller = "" if field.outcome == "shared" else field.minimized or "not sent"
-        exact = "not sent" if is_reduced else field.exact
+        exact = "not sent" if is_minimized else field.exact
         cells = (f"{field.label} in {field.path}{settled}", exact, smaller, field.rule)
         table.add_row(*(Text(inert(cell)) for cell in cells))
     if table.rows:
@@ -169,15 +164,12 @@ def _show(request: "Request") -> None:
         console.print(f"If that passage is harmless, answer {FALSE_ALARM}.")
 
 
-# `sayso grants`.
-
-
 def list_grants(as_json: AsJson = False) -> None:
     """List the grants that your answers have made. Addresses are shown on a terminal only."""
     from sayso.firewall.approvals import as_written
 
-    with open_store() as store, store.database.read() as connection:
-        kept = store.grants.kept(connection, time.time())
+    with open_owner() as owner:
+        kept = owner.grants.live()
     if as_json:
         print_json([as_written(grant) for grant, _, _ in kept])
         return
@@ -205,12 +197,11 @@ def revoke(
     everything: Annotated[bool, typer.Option("--all", help="Revoke every grant.")] = False,
 ) -> None:
     """End grants now. Their calls ask again."""
-    from sayso.firewall import approvals
 
     if bool(grant_ids) == everything:
         raise InputError("Give either grant ids or --all.")
-    with open_store() as store:
-        print(f"Revoked {len(approvals.end(store, grant_ids or None, 'revoked', time.time()))} grant(s).")
+    with open_owner() as owner:
+        print(f"Revoked {owner.grants.revoke(grant_ids or None)} grant(s).")
 
 
 @grants_app.command()
@@ -223,7 +214,6 @@ def widen(
     days: Annotated[int | None, typer.Option(min=1, max=3650, help="Expire this many days from now.")] = None,
 ) -> None:
     """Make a grant cover more."""
-    from sayso.firewall import approvals
     from sayso.policy.checks.grants import ANY
 
     flags = {"agent": any_agent, "tool": any_tool, "purpose": any_purpose}
@@ -231,6 +221,6 @@ def widen(
     changes |= {"addressees": [ANY]} if any_addressee else {}
     if not changes and not days:
         raise InputError("Say how: --any-agent, --any-tool, --any-addressee, --any-purpose or --days.")
-    with open_store() as store:
-        grant = approvals.widen(store, grant_id, changes, days, time.time())
+    with open_owner() as owner:
+        grant = owner.grants.widen(grant_id, changes, days)
     print(f"Widened {grant.id}. It holds until {grant.expires:%Y-%m-%d}.")

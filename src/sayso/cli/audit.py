@@ -13,10 +13,10 @@ from sayso.cli.common import (
     AsJson,
     Yes,
     confirm,
-    existing_store,
     group,
     inert,
     moment,
+    open_owner,
     print_json,
     progress_bar,
     tell,
@@ -80,14 +80,14 @@ def checkpoint(_: AsJson = False) -> None:
 @app.command()
 def accept(yes: Yes = False) -> None:
     """Go on after you put an older database back. The break stays on record."""
-    with existing_store() as store:
-        if not (fault := store.signer.sign()):
+    with open_owner(existing=True) as owner:
+        if (seq := owner.ledger.broken_at()) is None:
             print("The ledger agrees with its checkpoint, so there is nothing to accept.")
             return
-        confirm(f"It breaks at entry {fault.seq}. Was that your doing?", yes, "The ledger stays broken.")
+        confirm(f"It breaks at entry {seq}. Was that your doing?", yes, "The ledger stays broken.")
         with progress_bar("Verifying") as progress:
-            fault = store.signer.accept(time.time(), progress) or fault
-    print(f"Accepted the break at entry {fault.seq}. It stays on record, and new entries are signed again.")
+            owner.ledger.accept_break(progress)
+    print(f"Accepted the break at entry {seq}. It stays on record, and new entries are signed again.")
 
 
 @app.command()
@@ -138,11 +138,9 @@ def export(
 def list_entries(limit: Limit = 50, as_json: AsJson = False) -> None:
     """Show the latest entries, oldest first."""
     from sayso.home import Home
-    from sayso.store import ledger
-    from sayso.store.store import open_ledger
+    from sayso.owner.ledger import follow
 
-    with open_ledger(Home.locate()) as database, database.read() as connection:
-        entries = ledger.latest(connection, limit)
+    entries = next(follow(Home.locate(), limit))
     if as_json:
         print_json(entries)
     else:
@@ -153,18 +151,12 @@ def list_entries(limit: Limit = 50, as_json: AsJson = False) -> None:
 def tail(limit: Limit = 10, as_json: AsJson = False) -> None:
     """Show the latest entries, then each new one until Ctrl-C. With --json, one a line."""
     from sayso.home import Home
-    from sayso.store import ledger
-    from sayso.store.store import open_ledger
+    from sayso.owner.ledger import follow
 
-    with open_ledger(Home.locate()) as database, suppress(KeyboardInterrupt):
-        with database.read() as connection:
-            seen = max(0, ledger.head(connection)[0] - limit)
-        while True:
-            with database.read() as connection:
-                entries = list(ledger.entries(connection, seen))
+    with suppress(KeyboardInterrupt):
+        for entries in follow(Home.locate(), limit):
             for entry in entries:
                 print(json.dumps(entry) if as_json else summary(entry), flush=True)
-                seen = entry["seq"]
             time.sleep(_POLL_SECONDS)
 
 

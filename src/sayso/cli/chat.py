@@ -2,37 +2,56 @@
 
 import json
 import sys
-import time
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, Config, inert, open_firewall, policy_source, print_json, tell
+from sayso.cli.common import (
+    AsJson,
+    Config,
+    inert,
+    on_terminal,
+    policy_source,
+    print_json,
+    tell,
+)
 from sayso.errors import InputError
 from sayso.terms import Answer, JsonObject
 
 if TYPE_CHECKING:
-    from sayso.firewall import Firewall, Waiting
+    from sayso.app import App
+    from sayso.firewall import Waiting
 
 Demo = Annotated[bool, typer.Option("--demo", help="Use a fictional person's vault, in a home of its own.")]
 
 
 class Mode(StrEnum):
+    """Which agent answers."""
+
     AUTO = "auto"
     AUTOPILOT = "autopilot"
     CLAUDE = "claude"
 
 
-def open_home(config: Path | None, demo: bool) -> "AbstractContextManager[Firewall]":
+@contextmanager
+def open_home(config: Path | None, demo: bool) -> Iterator["App"]:
+    """Open the owner's home, or the demo's."""
+    from sayso.app import App, open_app
+
     if not demo:
-        return open_firewall(config)
+        with open_app(config) as app:
+            yield app
+        return
     from sayso.showcase.assistant import persona
 
     tell(f"This is the demo. For other commands to see it, set SAYSO_HOME={persona.demo_home().path}")
-    return persona.open_demo(policies=policy_source(config) if config else None)
+    with persona.open_demo(policies=policy_source(config) if config else None) as firewall:
+        yield App(firewall)
 
 
 def chat(
@@ -47,25 +66,22 @@ def chat(
     as_json: AsJson = False,
 ) -> None:
     """Have the assistant run an errand. It needs no API key."""
-    from functools import partial
-
     import anyio
     from pydantic import ValidationError
 
     from sayso.showcase.assistant import settings
     from sayso.showcase.assistant.chat import check_message, reply
-    from sayso.store import history
 
     message, screen = check_message(" ".join(words)), _Screen(show_model, streams=not as_json)
-    with open_home(config, demo) as firewall:
+    with open_home(config, demo) as app:
         chosen = {key: str(value) for key, value in (("agent_mode", mode), ("model", model)) if value}
         try:
-            wanted = settings.Settings.model_validate(settings.current(firewall.store).model_dump() | chosen)
+            wanted = settings.Settings.model_validate(settings.current(app.firewall).model_dump() | chosen)
         except ValidationError:
             raise InputError("--model takes a model's name, such as claude-opus-5-5.") from None
         if new:
-            history.clear(firewall.store)
-        turn = anyio.run(partial(reply, firewall, message, wanted, tell=screen, door=_door(firewall, answer)))
+            app.owner.chat.clear()
+        turn = anyio.run(partial(reply, app.firewall, message, wanted, tell=screen, door=_door(app, answer)))
     if as_json:
         run = {"runId": turn.run, "agent": turn.receipt["agent"], "text": turn.text, "receipt": turn.receipt}
         print_json({**run, "modelRequests": screen.requests})
@@ -129,11 +145,10 @@ class _Screen:
         self._printed = text
 
 
-def _door(firewall: "Firewall", answer: Answer | None) -> "Waiting | None":
-    """With neither an answer nor a terminal, a question waits for `sayso approvals`."""
+def _door(app: "App", answer: Answer | None) -> "Waiting | None":
+    """Say how questions are answered: with `answer`, at the terminal, or else by `sayso approvals`."""
     from sayso.cli import approvals as terminal
-    from sayso.cli.common import on_terminal
-    from sayso.firewall import Waiting, approvals
+    from sayso.firewall import Waiting
     from sayso.firewall.call import Prompt
     from sayso.threads import in_thread
 
@@ -141,7 +156,7 @@ def _door(firewall: "Firewall", answer: Answer | None) -> "Waiting | None":
         if answer:
             tell(inert(f"{prompt.text}\nAnswered: {answer}"))
             return answer
-        for request in approvals.waiting(firewall.store, time.time()):
+        for request in app.owner.requests.waiting():
             with suppress(EOFError):
                 if request.id == prompt.id:
                     return await in_thread(terminal.ask_now, request, abandon=True)

@@ -6,10 +6,10 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, NoReturn
 
 import typer
 
@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
     from sayso.adapters.policy_file import PolicySource
-    from sayso.firewall import Firewall
-    from sayso.store.store import Store
+    from sayso.owner import Owner
 
 Config = Annotated[
     Path | None,
@@ -54,7 +53,7 @@ def group(summary: str) -> typer.Typer:
 
 
 def listing_group(summary: str, lister: Callable[..., None]) -> typer.Typer:
-    """A group whose `list` command also runs when none is named."""
+    """Make a group whose `list` command also runs when none is named."""
     app = group(summary)
     app.info.no_args_is_help = False
     app.command("list")(lister)
@@ -80,24 +79,17 @@ def policy_source(config: Path | None, *, required: bool = False) -> "PolicySour
     return PolicySource(config or Home.locate().policy, required=required or config is not None)
 
 
-def open_store() -> "closing[Store]":
-    from sayso.firewall import approvals
-    from sayso.home import Home
-    from sayso.store.store import Store
-
-    store = Store(Home.locate())
-    with suppress(SaysoError):  # the command meets the same error, if it needs to write
-        approvals.tidy(store, time.time())
-    return closing(store)
-
-
 @contextmanager
-def open_firewall(policies: "Path | PolicySource | None") -> Iterator["Firewall"]:
-    from sayso.firewall import Firewall
+def open_owner(policies: "Path | PolicySource | None" = None, *, existing: bool = False) -> Iterator["Owner"]:
+    """Open the owner's home. With `existing`, a home with no store is an error."""
+    from sayso.app import open_app
+    from sayso.home import Home
+    from sayso.owner.upkeep import require_store
 
-    source = policy_source(policies) if policies is None or isinstance(policies, Path) else policies
-    with open_store() as store:
-        yield Firewall(store, source)
+    if existing:
+        require_store(Home.locate())
+    with open_app(policies) as app:
+        yield app.owner
 
 
 def check_name(name: str) -> str:
@@ -111,17 +103,25 @@ def on_terminal() -> bool:
 
 
 def tell(text: str) -> None:
-    """A remark for the person, kept out of the command's output."""
+    """Print a remark to stderr, apart from the command's output."""
     print(text, file=sys.stderr)
 
 
 def inert(text: str) -> str:
-    """Text from an agent or a server, with nothing in it that a terminal would obey."""
+    """Escape whatever a terminal would obey in text from an agent or a server."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def print_json(data: Json) -> None:
     print(json.dumps(data), flush=True)
+
+
+def exit_invalid(error: InputError, as_json: bool) -> NoReturn:
+    if as_json:
+        print_json({"ok": False, "errors": str(error).splitlines()})
+    else:
+        tell(inert(str(error)))
+    raise typer.Exit(1) from None
 
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str, as_json: bool) -> None:
@@ -141,25 +141,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: 
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-# What the commands for reports share: progress bars, files to write, dates and confirmation.
-
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 _SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400, "y": 365 * 86_400}
 
 
 @contextmanager
-def existing_store() -> Iterator["Store"]:
-    """A mistyped home must be an error, not a new store in which nobody knows anything."""
-    from sayso.home import Home
-    from sayso.store.store import open_ledger
-
-    with open_ledger(Home.locate()), open_store() as store:
-        yield store
-
-
-@contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on stderr, if that is a terminal. It appears at the first report, so quick work shows none."""
+    """Show a bar on stderr, if that is a terminal, from the first report of progress on."""
     with ExitStack() as stack:
         bars: list[tuple[Progress, TaskID]] = []
 
@@ -180,7 +168,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
-    """A file that only its owner can read, and that appears whole or not at all."""
+    """Write a file that only its owner can read, and that appears whole or not at all."""
     from sayso.home import Home, replacing
 
     if Home.locate().owns(path):
@@ -194,13 +182,14 @@ def writing(path: Path) -> Iterator[BinaryIO]:
 
 
 def age(text: str, flag: str) -> float:
+    """Parse an age such as 90d into seconds."""
     if not (match := re.fullmatch(r"([0-9]{1,4}) ?([hdwy])", text.strip().lower())):
         raise InputError(f"{flag} takes a number with h, d, w or y, such as 90d.")
     return int(match[1]) * _SECONDS[match[2]]
 
 
 def moment(text: str, flag: str, *, end_of_day: bool = False) -> float:
-    """A date or time, in UTC unless it says otherwise, or an age such as 7d."""
+    """Parse a date or time, in UTC unless it says otherwise, or an age such as 7d."""
     try:
         if text[-1:].lower() in _SECONDS:
             return max(0, time.time() - age(text, flag))
@@ -213,7 +202,7 @@ def moment(text: str, flag: str, *, end_of_day: bool = False) -> float:
 
 
 def confirm(question: str, yes: bool, otherwise: str) -> None:
-    """Returns only if the owner agrees. `otherwise` says how things stand if not."""
+    """Ask the owner, and raise unless they agree. `otherwise` says how things then stand."""
     if yes:
         return
     if not sys.stdin.isatty():

@@ -14,7 +14,7 @@ from sayso.cli.common import (
     listing_group,
     moment,
     on_terminal,
-    open_firewall,
+    open_owner,
     print_json,
     print_table,
     tell,
@@ -22,8 +22,8 @@ from sayso.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from sayso.firewall import Firewall
-    from sayso.store.repos.recipients import Deletion
+    from sayso.owner import Owner
+    from sayso.owner.ledger import Deletion
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="From `sayso deletions`.")]
 To = Annotated[
@@ -50,14 +50,12 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Write to a recipient to have it delete what it got, and revoke its grants, aliases and cards."""
-    from sayso.owner import deletions
     from sayso.owner.reports.letters import Law
     from sayso.web.compat import shapes
 
-    with open_firewall(config) as firewall:
-        request = deletions.draft(firewall, recipient, Law(law) if law else None, to, signed)
-        path = _save(firewall, request, output) if output or not send else None
-        revoked = deletions.revoke(firewall, request.recipient)
+    with open_owner(config) as owner:
+        request, revoked = owner.deletions.draft(recipient, Law(law) if law else None, to, signed)
+        path = _save(owner, request.id, output) if output or not send else None
         say = tell if as_json else print
         say(f"Drafted {request.id}, citing the ledger in {len(request.evidence)} place(s).")
         say(f"Revoked {len(revoked.grants)} grant(s) and {len(revoked.stand_ins)} alias(es) or card(s).")
@@ -66,14 +64,15 @@ def forget(
         if path:
             say(f"Saved {path}." + ("" if request.to else " Sayso knows no address for them: fill one in."))
         if send:
-            request = _send(firewall, request.id, None, yes)
-            say(_standing(request, firewall.clock()))
+            _confirm_sending(owner, request.id, None, yes)
+            request, _ = owner.deletions.send(request.id, None)
+            say(_status_line(request, owner.clock()))
         else:
             say(f"Read it and send it yourself, then run `sayso deletions sent {request.id}`.")
             say(f"Or have Sayso mail it: `sayso deletions send {request.id}`.")
         if as_json:
             more = {"file": path and str(path), "revoked": revoked._asdict()}
-            print_json(shapes.deletion_request(request, firewall.clock()) | more)
+            print_json(shapes.deletion_request(request, owner.clock()) | more)
 
 
 def list_requests(config: Config = None, as_json: AsJson = False) -> None:
@@ -81,21 +80,15 @@ def list_requests(config: Config = None, as_json: AsJson = False) -> None:
     from sayso.owner import deletions
     from sayso.web.compat import shapes
 
-    with open_firewall(config) as firewall:
+    with open_owner(config) as owner:
         if as_json:
-            print_json(shapes.deletion_requests(firewall))
+            print_json(shapes.deletion_requests(owner))
             return
-        requests, now = deletions.listing(firewall), firewall.clock()
-    rows = [
-        (
-            r.id,
-            r.name,
-            r.law,
-            deletions.status(r, now),
-            *map(_day, (r.made_at, r.sent_at, deletions.due_at(r))),
-        )
-        for r in requests
-    ]
+        requests, now = owner.deletions.all(), owner.clock()
+    rows = []
+    for one in requests:
+        days = map(_day, (one.made_at, one.sent_at, deletions.due_at(one)))
+        rows.append((one.id, one.name, one.law, deletions.status(one, now), *days))
     header = ("id", "recipient", "law", "status", "drafted", "sent", "due")
     print_table(header, rows, "No deletion requests. Write one with `sayso forget RECIPIENT`.")
 
@@ -106,22 +99,21 @@ app = listing_group("Deletion requests: list, send and track them.", list_reques
 @app.command("send")
 def send_request(request_id: Id, to: To = None, yes: Yes = False, config: Config = None) -> None:
     """Mail a draft over the policy's `smtp:` server."""
-    from sayso.owner import deletions
 
-    with open_firewall(config) as firewall:
-        request = _send(firewall, request_id, to, yes)
-        print(_standing(request, firewall.clock()))
-        for sentence in deletions.revoke(firewall, request.recipient).left:
+    with open_owner(config) as owner:
+        _confirm_sending(owner, request_id, to, yes)
+        request, revoked = owner.deletions.send(request_id, to)
+        print(_status_line(request, owner.clock()))
+        for sentence in revoked.left:
             print(inert(sentence))
 
 
 @app.command()
 def save(request_id: Id, output: Output = None, config: Config = None) -> None:
     """Write a request's letter as an .eml file."""
-    from sayso.owner import deletions
 
-    with open_firewall(config) as firewall:
-        print(f"Saved {_save(firewall, deletions.reveal(firewall, request_id), output)}.")
+    with open_owner(config) as owner:
+        print(f"Saved {_save(owner, request_id, output)}.")
 
 
 @app.command()
@@ -131,42 +123,37 @@ def sent(
     config: Config = None,
 ) -> None:
     """Note that you sent the letter yourself. The deadline starts to run."""
-    from sayso.owner import deletions
 
-    with open_firewall(config) as firewall:
-        request = deletions.mark_sent(firewall, request_id, moment(on, "--on") if on else None)
-        print(_standing(request, firewall.clock()))
+    with open_owner(config) as owner:
+        request = owner.deletions.mark_sent(request_id, moment(on, "--on") if on else None)
+        print(_status_line(request, owner.clock()))
 
 
 @app.command("confirm")
 def confirm_request(request_id: Id, config: Config = None) -> None:
     """Note that the recipient has confirmed the deletion."""
-    from sayso.owner import deletions
 
-    with open_firewall(config) as firewall:
-        print(f"{deletions.confirm(firewall, request_id).id} is confirmed.")
+    with open_owner(config) as owner:
+        print(f"{owner.deletions.confirm(request_id).id} is confirmed.")
 
 
-def _save(firewall: "Firewall", request: "Deletion", path: Path | None) -> Path:
-    from sayso.owner import deletions
-
-    with writing(path := path or Path(f"{request.id}.eml")) as file:
-        file.write(deletions.eml(firewall, request))
+def _save(owner: "Owner", request_id: str, path: Path | None) -> Path:
+    letter = owner.deletions.download(request_id)
+    with writing(path := path or Path(f"{request_id}.eml")) as file:
+        file.write(letter)
     return path
 
 
-def _send(firewall: "Firewall", request_id: str, to: str | None, yes: bool) -> "Deletion":
-    from sayso.owner import deletions
+def _confirm_sending(owner: "Owner", request_id: str, to: str | None, yes: bool) -> None:
 
-    request, question = deletions.sendable(firewall, request_id, to), "Send the letter?"
+    request, question = owner.deletions.sendable(request_id, to), "Send the letter?"
     if on_terminal() and not yes:
         tell(inert(f"\nTo: {request.to or request.name}\nSubject: {request.subject}\n\n{request.letter}"))
         question = "Send this letter?"
     confirm(question, yes, f"{request.id} is still a draft.")
-    return deletions.send(firewall, request.id, to)
 
 
-def _standing(request: "Deletion", now: float) -> str:
+def _status_line(request: "Deletion", now: float) -> str:
     from sayso.owner import deletions
 
     if request.confirmed_at is not None:

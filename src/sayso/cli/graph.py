@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sayso.cli import graph_edits
-from sayso.cli.common import AsJson, Config, group, inert, print_json, tell
-from sayso.cli.graph_edits import GraphPath, LogDir, locate, remember, warn_if_missing
+from sayso.cli.common import AsJson, Config, exit_invalid, group, inert, print_json, print_rows, tell
+from sayso.cli.graph_edits import GraphPath, LogDir, locate, remember
 from sayso.errors import InputError
 from sayso.terms import ActionTier
 
@@ -37,8 +37,7 @@ def check(
     """Give an action's tier, and record that. `sayso explain` shows what a call through Sayso gets."""
     from sayso.graph.consent import evaluate
 
-    found = locate(context, graph, log_dir, config)
-    warn_if_missing(found)
+    found = locate(context, graph, log_dir, config, warn=True)
     reply = evaluate(domain, action, confidence, found)
     if as_json:
         print_json(reply)
@@ -59,8 +58,7 @@ def summary(
     """Show each domain's lists."""
     from sayso.graph.consent import get_consent_summary, read
 
-    found = locate(context, graph, log_dir, config)
-    warn_if_missing(found)
+    found = locate(context, graph, log_dir, config, warn=True)
     if as_json:
         print_json(read(found).graph.model_dump(exclude_none=True))
     else:
@@ -84,11 +82,7 @@ def validate(
     try:
         graphs = load_graphs(path)[0]
     except InputError as error:
-        if as_json:
-            print_json({"ok": False, "errors": str(error).splitlines()})
-        else:
-            tell(inert(str(error)))
-        raise typer.Exit(1) from None
+        exit_invalid(error, as_json)
     root, warnings = graphs.root, _warnings(graphs)
     due, status = review_status(root, today())
     if as_json:
@@ -112,9 +106,7 @@ def decay(
     """Show whether the graph is due for review."""
     from sayso.graph import check_decay
 
-    found = locate(context, graph, log_dir, config)
-    warn_if_missing(found)
-    due, status = check_decay(found)
+    due, status = check_decay(locate(context, graph, log_dir, config, warn=True))
     if as_json:
         print_json({"due": due, "message": status})
     elif due:
@@ -137,12 +129,9 @@ def overrides(
 
     found = locate(context, graph, log_dir, None)
     if as_json:
-        print_json(
-            [
-                {"domain": domain, "action": action, **{name: counts[name] for name in records.DECISIONS}}
-                for (domain, action), counts in tally(records.overrides_in(found)).items()
-            ]
-        )
+        tallies = tally(records.overrides_in(found)).items()
+        rows = [(*key, *(counts[name] for name in records.DECISIONS)) for key, counts in tallies]
+        print_rows(("domain", "action", *records.DECISIONS), rows, "", as_json)
     else:
         print(inert(get_override_stats(found)))
 
@@ -157,9 +146,7 @@ def mcp(
     """Serve the `check_consent` tool on stdio."""
     from sayso.graph.mcp_server import serve
 
-    found = locate(context, graph, log_dir, config)
-    warn_if_missing(found)
-    serve(found)
+    serve(locate(context, graph, log_dir, config, warn=True))
 
 
 @app.command()
@@ -171,7 +158,7 @@ def schema(graph: GraphPath = None, log_dir: LogDir = None) -> None:
 
 
 def _warnings(graphs: "Graphs") -> list[str]:
-    """What is valid, but probably not what the owner meant."""
+    """List what is valid, but probably not what the owner meant."""
     from sayso.policy.graph.tiers import is_too_deep
 
     root, found = graphs.root, []

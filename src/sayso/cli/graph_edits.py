@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, Config, inert, open_store, policy_source, print_json, tell
+from sayso.cli.common import AsJson, Config, inert, open_owner, policy_source, print_json, tell
 from sayso.errors import InputError, SaysoError, UpstreamError
 
 if TYPE_CHECKING:
     from sayso.graph import ConsentGraphConfig
-
-# How the `sayso graph` commands find their graph and logs.
 
 GraphPath = Annotated[
     Path | None,
@@ -33,13 +31,20 @@ LogDir = Annotated[
 
 
 def remember(context: typer.Context, graph: GraphPath = None, log_dir: LogDir = None) -> None:
-    """ConsentGraph takes these two before the command's name."""
+    """Keep --graph and --log-dir, which ConsentGraph takes before the command's name."""
     context.obj = (graph, log_dir)
 
 
 def locate(
-    context: typer.Context, graph: Path | None, log_dir: Path | None, config: Path | None
+    context: typer.Context,
+    graph: Path | None,
+    log_dir: Path | None,
+    config: Path | None,
+    *,
+    warn: bool = False,
 ) -> "ConsentGraphConfig":
+    """Find the graph and the logs. With `warn`, say so if the graph is missing."""
+    from sayso.adapters.graph_file import exists
     from sayso.graph.config import GRAPH_VARIABLE, from_environment
 
     early_graph, early_log_dir = context.obj
@@ -49,36 +54,25 @@ def locate(
     enforced = graph_of_policy(config) if config or not named else None
     found.graph_path = named or enforced or found.graph_path
     found.log_dir = log_dir or early_log_dir or found.log_dir
-    return found
-
-
-def warn_if_missing(found: "ConsentGraphConfig") -> None:
-    from sayso.adapters.graph_file import exists
-
-    if not exists(path := found.graph_file()):
+    if warn and not exists(path := found.graph_file()):
         tell(f"There is no graph at {path}, so every action is FORCED. Make one with `sayso graph init`.")
+    return found
 
 
 def graph_of_policy(config: Path | None) -> Path | None:
     """The graph that the policy names. It is not loaded: it may be the one to make or mend."""
     from sayso.adapters.policy_file import load_yaml, read_bytes
+    from sayso.home import Home
 
-    path = _policy_path(config)
+    path = (config or Home.locate().policy).expanduser().resolve()
     document = load_yaml(read_bytes(path), path) if config or path.exists() else None
     named = document.get("graph") if isinstance(document, dict) else None
     return path.parent / Path(named).expanduser() if isinstance(named, str) else None
 
 
-def _policy_path(config: Path | None) -> Path:
-    from sayso.home import Home
-
-    return (config or Home.locate().policy).expanduser().resolve()
-
-
-# The `sayso graph` commands with which the owner makes a graph and keeps it true.
-
-
 class Decision(StrEnum):
+    """What the owner decided on an action."""
+
     APPROVED = "approved"
     DENIED = "denied"
     MODIFIED = "modified"
@@ -190,7 +184,6 @@ def suggest(
 
 def _draft(config: Path | None, awaited: Path | None) -> str:
     from sayso.graph import edits
-    from sayso.upstreams.connection import tools_of
 
     # A policy that already names the new graph loads only with a file there. An empty graph allows nothing.
     if awaited:
@@ -203,10 +196,10 @@ def _draft(config: Path | None, awaited: Path | None) -> str:
     if not policy.upstreams:
         raise InputError("The policy lists no upstreams. Add one, or leave out --from-policy.")
     tools = {}
-    with open_store() as store:
+    with open_owner() as owner:
         for upstream in policy.file.upstreams:
             try:
-                tools[upstream.id] = tools_of(upstream, store).values()
+                tools[upstream.id] = owner.tools.offered_by(upstream).values()
             except UpstreamError as error:
                 tell(f"warning: {error}. It is left out, so each of its calls will ask.")
     if not tools:

@@ -28,7 +28,7 @@ _FOR_HTTP = (
 
 
 def prepare() -> None:
-    """Before anything heavy is imported."""
+    """Defer what libraries build on import. Call it before anything heavy is imported."""
     gc.disable()  # imports make many objects and next to no garbage
     from pydantic import BaseModel
 
@@ -44,7 +44,7 @@ def prepare() -> None:
 
 
 def import_server_for_stdio() -> None:
-    """The SDK's `Server` imports a web server for one method, `streamable_http_app`, which we never call."""
+    """Import the SDK's `Server` without the web server that only `streamable_http_app` needs."""
     importlib.import_module("mcp.server.runner")
     blanks = {name: ModuleType(name) for name in _FOR_HTTP if name not in sys.modules}
     for blank in blanks.values():
@@ -58,14 +58,14 @@ def import_server_for_stdio() -> None:
 
 
 def settle() -> None:
-    """Once all is imported. The collector need never look at any of that again."""
+    """Turn the garbage collector back on, once all is imported, and exempt what exists from it."""
     gc.freeze()
     gc.set_threshold(20_000)  # a large result makes many objects that all live until it is sent
     gc.enable()
 
 
 def _on_demand(package: ModuleType, loader: Loader) -> ModuleType:
-    """The package's own code runs when one of its names is first asked for."""
+    """Make a package run its own code only when one of its names is first asked for."""
 
     def first_use(name: str) -> object:
         if name.startswith("__") or importlib.util.find_spec(f"{package.__name__}.{name}"):

@@ -11,23 +11,25 @@ import typer
 from sayso.cli.common import (
     AsJson,
     Config,
+    exit_invalid,
     group,
     inert,
     on_terminal,
-    open_firewall,
+    open_owner,
     policy_source,
     print_json,
     print_table,
     tell,
 )
-from sayso.errors import InputError, SaysoError
+from sayso.errors import InputError, SaysoError, UpstreamError
 from sayso.terms import DEFAULT_AGENT, JsonObject, Purpose
 
 if TYPE_CHECKING:
-    from sayso.firewall import Call, Firewall
+    from sayso.firewall import Call
+    from sayso.owner import Owner
+    from sayso.policy.model import Rule
     from sayso.policy.policy import Policy
 
-# `sayso explain` and `sayso policy simulate`.
 
 Agent = Annotated[str, typer.Option(metavar="NAME", help="The agent that calls.")]
 Arguments = Annotated[str | None, typer.Option("--args", metavar="JSON", help="The call's arguments.")]
@@ -41,17 +43,14 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why a tool, or a whole call, is treated as it is. Nothing is sent."""
-    from sayso.firewall import explanation
 
-    with open_firewall(config) as firewall:
-        report = explanation.explain(firewall, _call(firewall, tool, _parsed(arguments), agent))
+    with open_owner(config) as owner:
+        report = owner.policy.explain(_call(owner, tool, _parsed(arguments), agent))
     if as_json:
         print_json(report)
         return
-    print(
-        inert(f"{report['tool']}: {report['decision']}")
-        + (f" ({report['reason']})" if report["reason"] else "")
-    )
+    reason = f" ({report['reason']})" if report["reason"] else ""
+    print(inert(f"{report['tool']}: {report['decision']}{reason}"))
     print(f"  capability {report['capability']}, from {report['capability_from']}")
     print(f"  tier {report['tier']}, {report['trust']}, purpose {report['purpose']}")
     if arguments is None and report["addressing_arguments"]:
@@ -81,15 +80,14 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Show what would happen to a value or a call: the winning rule, and the rules that it beat."""
-    from sayso.firewall import explanation
 
     if tool and not (data or item or saved or to or purpose):
         explain(tool, arguments, agent, config, as_json)
         return
     if tool or arguments or not to or bool(data) == bool(item):
         raise InputError("Give --to with either --data or --item; or give --tool, with --args.")
-    with open_firewall(config) as firewall:
-        report = explanation.try_value(firewall, data, item, to, purpose, agent, saved=saved)
+    with open_owner(config) as owner:
+        report = owner.policy.simulate(data, item, to, purpose, agent, saved=saved)
     del report["minimized"]  # it tells of the value, which only `reveal` may
     if as_json:
         print_json(report)
@@ -104,11 +102,8 @@ def _print_field(field: JsonObject, lead: str = "") -> None:
     )
     for verb, rule in [("won ", field["rule"]), *(("beat", beaten) for beaten in field["beat"])]:
         if rule:
-            print(
-                inert(
-                    f"  {verb} {rule['priority']:>4} {rule['effect']:<9}{rule['id']}  {rule['title'] or ''}"
-                )
-            )
+            name = f"{rule['id']}  {rule['title'] or ''}"
+            print(inert(f"  {verb} {rule['priority']:>4} {rule['effect']:<9}{name}"))
 
 
 def _parsed(arguments: str | None) -> JsonObject:
@@ -121,12 +116,12 @@ def _parsed(arguments: str | None) -> JsonObject:
     return parsed
 
 
-def _call(firewall: "Firewall", ref: str, arguments: JsonObject, agent: str) -> "Call":
+def _call(owner: "Owner", ref: str, arguments: JsonObject, agent: str) -> "Call":
     from sayso.firewall import Call
     from sayso.policy import bundled
     from sayso.policy.validate import suggestion
 
-    servers = [*firewall.policy.upstreams, *bundled.built_ins()]
+    servers = [*owner.policy.current.upstreams, *bundled.built_ins()]
     server = max((s for s in servers if f"{ref.lower()}.".startswith(f"{s.lower()}.")), key=len, default=None)
     if server is None:
         advice = suggestion(ref.partition(".")[0], servers)
@@ -134,17 +129,17 @@ def _call(firewall: "Firewall", ref: str, arguments: JsonObject, agent: str) -> 
     if not (name := ref[len(server) + 1 :]):
         raise InputError(f"Name one of its tools too, as in `{server}.TOOL`.")
     if server in bundled.built_ins():
-        return _built_in_call(firewall, name, arguments, agent)
-    return Call(agent, server, _definition(firewall, server, name), arguments)
+        return _built_in_call(owner, name, arguments, agent)
+    return Call(agent, server, _definition(owner, server, name), arguments)
 
 
-def _built_in_call(firewall: "Firewall", name: str, arguments: JsonObject, agent: str) -> "Call":
-    """A coding agent's own tool, as its hooks would report it from this folder."""
+def _built_in_call(owner: "Owner", name: str, arguments: JsonObject, agent: str) -> "Call":
+    """Build a call to a coding agent's own tool, as its hooks would report it from this folder."""
     from sayso.doors.hooks.calls import call_for
     from sayso.doors.hooks.events import Event, Stage
 
     event = Event(Stage.BEFORE, "", str(Path.cwd()), name, arguments=arguments)
-    call = call_for(event, agent, firewall.policy)
+    call = call_for(event, agent, owner.policy.current)
     if arguments or call.facts is None:
         return call
     # Hooks give no schema, so without a call to go by, the addressing arguments come from the facts.
@@ -152,27 +147,20 @@ def _built_in_call(firewall: "Firewall", name: str, arguments: JsonObject, agent
     return replace(call, definition={"name": name, "inputSchema": schema})
 
 
-def _definition(firewall: "Firewall", server: str, name: str) -> JsonObject:
-    """The tool as the server lists it now."""
-    from sayso.errors import UpstreamError
+def _definition(owner: "Owner", server: str, name: str) -> JsonObject:
+    """Fetch the tool's definition as the server lists it now."""
     from sayso.policy.validate import suggestion
-    from sayso.upstreams.connection import tools_of
 
     try:
-        tools = tools_of(firewall.policy.upstreams[server], firewall.store)
+        tools = owner.tools.offered_by(owner.policy.current.upstreams[server])
     except UpstreamError as error:
         tell(f"{error}. This goes by the tool's pinned definition, or its name alone.")
-        with firewall.store.database.read() as connection:
-            pinned: dict[str, JsonObject] = {
-                pin.name: pin.seen for pin in firewall.store.pins.all(connection, server)
-            }
-        return pinned.get(name, {"name": name})
+        pinned = (pin.seen for pin in owner.tools.pins() if (pin.server, pin.name) == (server, name))
+        return next(pinned, {"name": name})
     if name not in tools:
         raise InputError(inert(f"`{server}` has no tool `{name}`. {suggestion(name, tools)}"))
     return tools[name]
 
-
-# `sayso policy`.
 
 app = group("Check, try out and add to the policy.")
 app.command()(simulate)
@@ -193,11 +181,7 @@ def validate(config: Config = None, as_json: AsJson = False) -> None:
     try:
         policy, warnings = parse(content, path)
     except InputError as error:
-        if as_json:
-            print_json({"ok": False, "errors": str(error).splitlines()})
-        else:
-            tell(str(error))
-        raise typer.Exit(1) from None
+        exit_invalid(error, as_json)
     upstreams = [
         {"id": u.id, "tier": policy.tier(u.id), "profile": u.profile or profile_name(u) or "none"}
         for u in policy.file.upstreams
@@ -208,9 +192,8 @@ def validate(config: Config = None, as_json: AsJson = False) -> None:
     for warning in warnings:
         tell(f"warning: {warning}")
     print(f"{path} is valid.")
-    print_table(
-        ("upstream", "tier", "profile"), [list(u.values()) for u in upstreams], "It lists no upstreams."
-    )
+    rows = [list(upstream.values()) for upstream in upstreams]
+    print_table(("upstream", "tier", "profile"), rows, "It lists no upstreams.")
 
 
 @app.command("compile")
@@ -234,13 +217,13 @@ def add(
 
     source = policy_source(config)
     rule = _compile(" ".join(sentence), source.current(), as_json)
-    if rule in [sentences.as_written(own) for own in source.current().file.rules if own.enabled]:
+    if policy_edits.twin_of(rule, source.current()):
         tell(f"{source.path} has this rule already.")
         return
     if on_terminal() and not yes and not typer.confirm("Save it?", err=True):
         raise SaysoError("Nothing was saved.")
-    with open_firewall(source) as firewall:
-        policy_edits.add(firewall, "rules", [rule], {"event": "rule added", "rule": rule})
+    with open_owner(source) as owner:
+        owner.policy.save_rule(None, sentences.as_written(rule))
     tell(f"Saved to {source.path}.")
 
 
@@ -250,18 +233,8 @@ def promote(
     config: Config = None,
 ) -> None:
     """Move grants into the policy, where they do not expire."""
-    from sayso.firewall import approvals
-    from sayso.owner import policy_edits
-
-    with open_firewall(config) as firewall:
-        store, now = firewall.store, firewall.clock()
-        with store.database.read() as connection:
-            grants = [kept.grant for kept in approvals.select(store, connection, grant_ids or None, now)]
-        if grants:
-            lasting = [approvals.as_written(grant.model_copy(update={"expires": None})) for grant in grants]
-            policy_edits.add(firewall, "grants", lasting)
-            approvals.end(store, [grant.id or "" for grant in grants], "promoted", now)
-    print(f"Promoted {len(grants)} grant(s) to {firewall.policies.path}.")
+    with open_owner(config) as owner:
+        print(f"Promoted {owner.policy.promote(grant_ids or None)} grant(s) to {owner.policy.path}.")
 
 
 @app.command()
@@ -272,7 +245,7 @@ def schema() -> None:
     print(json.dumps(json_schema(), indent=1))
 
 
-def _compile(sentence: str, policy: "Policy", as_json: bool) -> JsonObject:
+def _compile(sentence: str, policy: "Policy", as_json: bool) -> "Rule":
     from sayso.owner import policy_edits
     from sayso.policy import sentences
 
@@ -282,4 +255,4 @@ def _compile(sentence: str, policy: "Policy", as_json: bool) -> JsonObject:
         print_json(written)
     else:
         print(f"Rule:    {json.dumps(written)}\nReading: {sentences.in_words(rule, policy.names)}")
-    return written
+    return rule

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, Config, listing_group, open_firewall, print_rows
+from sayso.cli.common import AsJson, Config, listing_group, open_owner, print_rows
 from sayso.terms import Tier
 
 Host = Annotated[str, typer.Argument(metavar="HOST", help="An exact host, or a URL on it.")]
@@ -14,17 +14,16 @@ Host = Annotated[str, typer.Argument(metavar="HOST", help="An exact host, or a U
 def list_recipients(config: Config = None, as_json: AsJson = False) -> None:
     """List the upstreams and the verified hosts."""
     from sayso.policy.checks import grants
-    from sayso.store.repos.grants import verified_hosts
 
-    with open_firewall(config) as firewall, firewall.store.database.read() as connection:
-        policy, now = firewall.policy, firewall.clock()
+    with open_owner(config) as owner:
+        policy, now = owner.policy.current, owner.clock()
         rows = [(server, policy.tier(server), "upstream") for server in policy.upstreams]
         rows += [
             (host, site.tier or Tier.PARTNER, f"policy: {site.id}" + " (simulated)" * site.simulated)
             for host, site in policy.sites.items()
         ]
-        rows += [(host, tier, "verified") for host, tier in verified_hosts(connection).items()]
-        for grant in grants.live(policy, firewall.store.grants.live(connection, now), now):
+        rows += [(host, tier, "verified") for host, tier in owner.recipients.hosts().items()]
+        for grant in grants.live(policy, [kept.grant for kept in owner.grants.live()], now):
             rows += [(host, Tier.PARTNER, f"grant {grant.id}") for host in grant.hosts]
     print_rows(("id", "tier", "source"), rows, "No recipients.", as_json)
 
@@ -37,22 +36,20 @@ def verify(
     host: Host, tier: Annotated[Tier, typer.Option(help="Its tier.")] = Tier.PARTNER, config: Config = None
 ) -> None:
     """Verify a host, so that calls to it need no question."""
-    from sayso.owner import vault
     from sayso.policy.addressees import host_of
 
-    with open_firewall(config) as firewall:
-        vault.set_host(firewall, host_of(host), tier)
+    with open_owner(config) as owner:
+        owner.recipients.set_host(host_of(host), tier)
     print(f"Verified {host_of(host)} as {tier}.")
 
 
 @recipients.command("revoke")
 def revoke_host(host: Host, config: Config = None) -> None:
     """Make a verified host unknown again."""
-    from sayso.owner import vault
     from sayso.policy.addressees import host_of
 
-    with open_firewall(config) as firewall:
-        vault.set_host(firewall, host_of(host), None)
+    with open_owner(config) as owner:
+        owner.recipients.set_host(host_of(host), None)
     print(f"Revoked {host_of(host)}.")
 
 
@@ -60,8 +57,8 @@ def list_stand_ins(config: Config = None, as_json: AsJson = False) -> None:
     """List the aliases and cards that were sent. Their values are shown on a terminal only."""
     from sayso.records import timestamp
 
-    with open_firewall(config) as firewall, firewall.store.database.read() as connection:
-        issued = firewall.store.stand_ins.all(connection)
+    with open_owner(config) as owner:
+        issued = owner.recipients.stand_ins()
     shown = sys.stdout.isatty()
     rows = [
         (
@@ -81,10 +78,6 @@ stand_ins = listing_group("Aliases and single-use cards: list or revoke them.", 
 @stand_ins.command("revoke")
 def revoke_stand_in(stand_in_id: Annotated[str, typer.Argument(metavar="ID")], config: Config = None) -> None:
     """Revoke a stand-in, at its provider too."""
-    from sayso.firewall.stand_ins import revoke
-
-    with open_firewall(config) as firewall:
-        policy = firewall.policy
-        items = firewall.vault_cache.view(policy).items
-        by_hand = revoke(firewall.store, policy.file.stand_ins, items, stand_in_id, firewall.clock())
+    with open_owner(config) as owner:
+        by_hand = owner.recipients.revoke_stand_in(stand_in_id)
     print(f"Sayso will not use {stand_in_id} again. {by_hand}" if by_hand else f"Revoked {stand_in_id}.")

@@ -1,7 +1,6 @@
 """`sayso receipt` and `sayso footprint`."""
 
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +9,8 @@ import typer
 from sayso.cli.common import (
     AsJson,
     Config,
-    existing_store,
     inert,
-    policy_source,
+    open_owner,
     print_json,
     print_table,
     progress_bar,
@@ -42,23 +40,18 @@ def receipt(
     as_json: AsJson = False,
 ) -> None:
     """Show what left in a session or a run, in what form, to whom and why, and what was withheld."""
-    from sayso.owner.reports import index, receipts, sheets
+    from sayso.owner.reports import sheets
 
     if listing and any(given is not None for given in (agent, conversation, first, last, html)):
         raise InputError("--list goes with --json only.")
-    policy = policy_source(config).current()
-    with existing_store() as store:
-        if first is not None or last is not None:
-            own = receipts.run_receipt(
-                store, 1 if first is None else first, last, agent, conversation, policy
-            )
-        else:
+    with open_owner(config, existing=True) as owner:
+        if first is None and last is None:
             with progress_bar("Reading the ledger") as progress:
-                index.catch_up(store.database, progress)
-            if listing:
-                _list(receipts.sessions(store), as_json)
-                return
-            own = receipts.session_receipt(store, agent, conversation, policy)
+                owner.ledger.catch_up(progress)
+        if listing:
+            _list(owner.reports.sessions(), as_json)
+            return
+        own = owner.reports.receipt(agent, conversation, first, last)
     _show(own, sheets.receipt(own), html, as_json)
 
 
@@ -74,19 +67,12 @@ def footprint(
     as_json: AsJson = False,
 ) -> None:
     """Show who knows what about you, and the privacy score."""
-    from sayso.owner.reports import footprint as report
     from sayso.owner.reports import sheets
 
     if names and not sys.stdout.isatty():
         raise SaysoError("--names shows private values, so it works on a terminal only.")
-    policy = policy_source(config).current()
-    with existing_store() as store:
-        with progress_bar("Reading the ledger") as progress:
-            own = report.footprint(store, policy, progress)
-        if recipient is not None:
-            own["rows"] = [report.row_for(store, policy, own, recipient)]
-        if names:
-            report.reveal_addressees(store, own, time.time())
+    with open_owner(config, existing=True) as owner, progress_bar("Reading the ledger") as progress:
+        own = owner.reports.footprint(recipient, names=names, progress=progress)
     _show(own, sheets.footprint(own, details=bool(recipient or html)), html, as_json)
 
 

@@ -12,7 +12,6 @@ from sayso.cli.common import (
     Config,
     OpenToLocal,
     check_name,
-    open_firewall,
     policy_source,
     tell,
 )
@@ -50,6 +49,7 @@ def run(
     lean.prepare()
     import anyio
 
+    from sayso.app import open_app
     from sayso.policy.validate import suggestion
 
     for name in (agent, only or agent):
@@ -82,34 +82,30 @@ def run(
         lean.settle()
         listener = listen(bind or "127.0.0.1", 8765 if port is None else port, allow_host or ())
         access = Access(
-            firewall.store, listener.hosts, lambda _: Caller.AGENT, agent if open_to_local else None
+            app.owner.access, listener.hosts, lambda _: Caller.AGENT, agent if open_to_local else None
         )
-        async with mcp_app(firewall, transport, only, wraps=bool(command)) as app:
+        async with mcp_app(firewall, transport, only, wraps=bool(command)) as routes:
             tell(f"Serving MCP at {listener.url}{PATHS[transport][0]}")
-            await serve(access.around(app), listener)
+            await serve(access.around(routes), listener)
 
-    def summon(title: str, body: str) -> None:
+    def notify(title: str, body: str) -> None:
         from sayso.web import autostart
 
-        autostart.start_and_notify(firewall, title, body)
+        autostart.start_and_notify(app.owner, title, body)
 
-    with open_firewall(policies) as firewall:
-        firewall.summon = summon
+    with open_app(policies) as app:
+        firewall = app.firewall
+        firewall.announce = notify
         anyio.run(on_stdio if transport == "stdio" else on_a_port)
 
 
 def _wrapped(policy: "Policy", command: list[str], only: str | None) -> "Upstream":
-    """The upstream for `-- COMMAND`, with what the policy says of that id or that command."""
+    """Build the upstream for `-- COMMAND`, with what the policy says of that id or that command."""
     from sayso.policy.model import Upstream
     from sayso.policy.policy import profile_name
 
-    launch: dict[str, object] = {
-        "command": command[0],
-        "args": command[1:],
-        "url": None,
-        "headers": {},
-        "transport": None,
-    }
+    launch: dict[str, object] = {"command": command[0], "args": command[1:]}
+    launch |= {"url": None, "headers": {}, "transport": None}
     for listed in policy.file.upstreams:
         if listed.id == only or (not only and [listed.command, *listed.args] == command):
             return listed.model_copy(update=launch)

@@ -2,21 +2,20 @@
 
 import os
 import sys
-import time
-from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sayso.cli.chat import Demo, open_home
-from sayso.cli.common import AllowHost, Bind, Config, OpenToLocal, open_store, tell
+from sayso.cli.common import AllowHost, Bind, Config, OpenToLocal, tell
 from sayso.errors import InputError
 
 if TYPE_CHECKING:
     from threading import Thread
 
-    from sayso.firewall import Firewall
+    from sayso.app import App
+    from sayso.owner import Owner
     from sayso.web.listener import Listener
 
 _PORT = 8787
@@ -41,36 +40,36 @@ def serve(
     # A service or a script has no terminal, and wants no window.
     browses = not no_browser and (while_needed or sys.stderr.isatty() or "BROWSER" in os.environ)
     is_particular = port is not None or config or open_to_local or bind or allow_host
-    with open_home(config, demo) as firewall:
-        if is_particular or not _join(firewall, browses):
+    with open_home(config, demo) as app:
+        if is_particular or not _join(app.owner, browses):
             listener = listen(bind or "127.0.0.1", _PORT if port is None else port, allow_host or ())
-            _serve(firewall, listener, browses, open_to_local=open_to_local, while_needed=while_needed)
+            _serve(app, listener, browses, open_to_local=open_to_local, while_needed=while_needed)
 
 
 def show_tour() -> None:
     from sayso.web.listener import listen
 
     tell("\nNext is the dashboard's tour, with a fictional person. Ctrl-C ends it.")
-    with open_home(None, demo=True) as firewall:
-        if not _join(firewall, browses=True, page="/tour"):
-            _serve(firewall, listen("127.0.0.1", 0), browses=True, page="/tour")
+    with open_home(None, demo=True) as app:
+        if not _join(app.owner, browses=True, page="/tour"):
+            _serve(app, listen("127.0.0.1", 0), browses=True, page="/tour")
 
 
-def _join(firewall: "Firewall", browses: bool, page: str = "/") -> bool:
+def _join(owner: "Owner", browses: bool, page: str = "/") -> bool:
     """Lead the owner to a server that is running, unless it is one that will end by itself."""
     from sayso.web import autostart
 
-    url = autostart.running_url(firewall.store)
-    if url is None or autostart.was_autostarted(firewall.store.home, url):
+    url = autostart.running_url(owner)
+    if url is None or autostart.was_autostarted(owner.home, url):
         return False
     tell(f"Sayso is already serving at {url}")
-    if opening := _invite(firewall, url, browses, page):
+    if opening := _invite(owner, url, browses, page):
         opening.join(_BROWSER_SECONDS)
     return True
 
 
 def _serve(
-    firewall: "Firewall",
+    app: "App",
     listener: "Listener",
     browses: bool,
     page: str = "/",
@@ -84,21 +83,19 @@ def _serve(
 
     def ready() -> None:
         tell(f"Sayso is serving at {listener.url}")
-        _invite(firewall, listener.local_url, browses, page)
+        _invite(app.owner, listener.local_url, browses, page)
 
-    server.tune(firewall)
-    firewall.summon = partial(autostart.notify_with_address, listener.local_url)
+    server.tune(app.owner)
+    app.firewall.announce = partial(autostart.notify_with_address, listener.local_url)
     anyio.run(
-        partial(
-            server.serve, firewall, listener, ready, open_to_local=open_to_local, while_needed=while_needed
-        )
+        partial(server.serve, app, listener, ready, open_to_local=open_to_local, while_needed=while_needed)
     )
 
 
-def _invite(firewall: "Firewall", url: str, browses: bool, page: str) -> "Thread | None":
+def _invite(owner: "Owner", url: str, browses: bool, page: str) -> "Thread | None":
     from sayso.web import autostart
 
-    link = partial(autostart.new_link, firewall.store, url, firewall.clock(), page)
+    link = partial(autostart.new_link, owner, url, page)
     tell(f"Sign in with this link, which works once: {link()}")
     # The browser gets a link of its own, so that the printed one still serves for another.
     return autostart.browse(link()) if browses and autostart.can_browse() else None
@@ -114,18 +111,14 @@ def token(
     demo: Demo = False,
 ) -> None:
     """Print the owner token, for the HTTP API. Never give it to an agent."""
-    from sayso.store import credentials
     from sayso.web import autostart
 
-    with ExitStack() as stack:
-        store = (
-            stack.enter_context(open_home(None, demo)).store if demo else stack.enter_context(open_store())
-        )
+    with open_home(None, demo) as app:
         if renew:
-            credentials.renew_owner_token(store, time.time())
+            app.owner.access.renew_token()
         if not link:
-            print(credentials.owner_token(store))
-        elif url := autostart.running_url(store):
-            print(autostart.new_link(store, url, time.time()))
+            print(app.owner.access.token())
+        elif url := autostart.running_url(app.owner):
+            print(autostart.new_link(app.owner, url))
         else:
             raise InputError("No dashboard is running for this home. Start one with `sayso dashboard`.")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, Config, inert, on_terminal, open_firewall, print_json, tell
+from sayso.cli.common import AsJson, Config, inert, on_terminal, open_owner, print_json, tell
 from sayso.errors import InputError
 
 
@@ -28,15 +28,15 @@ def init(config: Config = None) -> None:
     from sayso.policy.validate import json_schema
 
     path = config or Home.locate().policy
-    with open_firewall(PolicySource(path, required=False)) as firewall:
-        print(f"Home:       {firewall.store.home.path}")
-        print(f"Master key: in {firewall.store.key.source} (keep a copy: nothing else opens the vault)")
+    with open_owner(PolicySource(path, required=False)) as owner:
+        print(f"Home:       {owner.home.path}")
+        print(f"Master key: in {owner.upkeep.key_source} (keep a copy: nothing else opens the vault)")
     if path.exists():
         print(f"Policy:     {path} (kept as it is)")
         return
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_private(path, (files("sayso.cli") / "starter.yaml").read_text("utf-8"))
+        write_private(path, (files(__package__) / "starter.yaml").read_text("utf-8"))
         write_private(path.with_name("policy.schema.json"), json.dumps(json_schema(), indent=1) + "\n")
     except OSError as error:
         raise InputError(
@@ -48,13 +48,10 @@ def init(config: Config = None) -> None:
 
 def keygen() -> None:
     """Print a new master key. Nothing is stored or replaced."""
-    from sayso.store.keys import master_key
+    from sayso.owner import upkeep
 
-    print(master_key.generate())
-    tell(f"Set {master_key.VARIABLE} to this before a home is first used. An existing home keeps its key.")
-
-
-# `sayso doctor`.
+    print(upkeep.new_key())
+    tell(f"Set {upkeep.KEY_VARIABLE} to this before a home is first used. An existing home keeps its key.")
 
 
 def doctor(
@@ -72,11 +69,8 @@ def doctor(
     for result in examine(config, live=live):
         results.append(result)
         if not as_json:
-            lines = [
-                f"{result.check}: {result.detail}",
-                *([f"To mend: {result.mend}"] if result.mend else []),
-            ]
-            text = textwrap.indent(inert("\n".join(lines)), " " * 9).lstrip()
+            mend = f"\nTo mend: {result.mend}" if result.mend else ""
+            text = textwrap.indent(inert(f"{result.check}: {result.detail}{mend}"), " " * 9).lstrip()
             print(f"{result.status:<9}{text}", flush=True)
     broken = sum(result.status is Status.BROKEN for result in results)
     if as_json:

@@ -1,9 +1,8 @@
 """`sayso erase`, `backup`, `restore`, `migrate` and `key rotate`."""
 
-import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,17 +12,14 @@ from sayso.cli.common import (
     age,
     check_name,
     confirm,
-    existing_store,
     group,
+    open_owner,
     print_json,
     progress_bar,
     tell,
     writing,
 )
 from sayso.errors import InputError, SaysoError
-
-if TYPE_CHECKING:
-    from sayso.store.keys.master_key import MasterKey
 
 key_app = group("The master key.")
 _UNCHANGED = "Nothing was changed."
@@ -39,18 +35,16 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Destroy private values for good. Their tokens stop working, and the ledger still verifies."""
-    from sayso.store.maintenance import erasure
 
     if [item, agent, older_than].count(None) != 2:
         raise InputError("Give one of --item KEY, --agent NAME and --older-than AGE.")
-    now = time.time()
-    with existing_store() as store:
+    with open_owner(existing=True) as owner:
         if item is not None:
-            run = partial(erasure.item, store, item.lower(), now)
+            run = partial(owner.upkeep.erase, "item", item.lower())
         elif agent is not None:
-            run = partial(erasure.agent, store, check_name(agent), now)
+            run = partial(owner.upkeep.erase, "agent", check_name(agent))
         else:
-            run = partial(erasure.older, store, max(0, now - age(older_than or "", "--older-than")), now)
+            run = partial(owner.upkeep.erase_unused, age(older_than or "", "--older-than"))
         what = "{} saved item(s), {} found value(s) and {} other record(s)"
         if not yes and any(planned := run(rehearse=True)):
             confirm(f"Destroy {what.format(*planned)}?", yes, _UNCHANGED)
@@ -66,12 +60,12 @@ def erase(
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="The zip file to write.")]) -> None:
     """Copy the vault, the ledger and the policy into one file. Safe while Sayso runs."""
     from sayso.home import Home
+    from sayso.owner import upkeep
     from sayso.owner.reports.exports import latest_checkpoint
-    from sayso.store.maintenance import backups
 
     latest_checkpoint(home := Home.locate())
     with progress_bar("Verifying") as progress, writing(file) as target:
-        contents = backups.back_up(home, target, progress)
+        contents = upkeep.back_up(home, target, progress)
     print(f"Wrote {file}, with {contents.entries} ledger entries.")
     tell("It opens only with the master key, which is not in it. Keep a copy of that elsewhere.")
     if contents.fault:
@@ -90,11 +84,11 @@ def restore(
 ) -> None:
     """Put a backup in place of the store. If the ledger loses entries, that stays on record."""
     from sayso.home import Home
-    from sayso.store.maintenance import backups
+    from sayso.owner import upkeep
 
     home = Home.locate()
 
-    def agree(contents: backups.Contents) -> None:
+    def agree(contents: upkeep.Contents) -> None:
         if contents.fault and not broken:
             raise SaysoError(
                 f"The backup's ledger is broken at entry {contents.fault.seq}: {contents.fault.why}. "
@@ -103,7 +97,7 @@ def restore(
         if home.database.exists():
             confirm(f"Replace the store in {home.path} with that of {contents.time}?", yes, _UNCHANGED)
 
-    done = backups.restore(home, file, agree, _key_in(key))
+    done = upkeep.restore(home, file, agree, upkeep.read_key(key))
     print(f"Restored {done.contents.entries} ledger entries, and the vault and grants of that time.")
     if done.broken_at:
         print(f"The former ledger is replaced from entry {done.broken_at} on, and that stays on record.")
@@ -120,39 +114,23 @@ def rotate(
     ] = None,
 ) -> None:
     """Replace the master key. Tokens, grants and the ledger's signer stay as they are."""
-    from sayso.store.keys import master_key
-    from sayso.store.maintenance import rotation
+    from sayso.owner import upkeep
 
-    with existing_store() as store:
-        kept = rotation.rotate(store, time.time(), _key_in(new_key))
-    print(
-        f"The new master key is in {kept.source}." if kept else "The store now opens with the new key only."
-    )
-    if master_key.from_environment():
-        print(f"Set {master_key.VARIABLE} to it wherever Sayso starts.")
+    with open_owner(existing=True) as owner:
+        kept = owner.upkeep.rotate_key(new_key)
+    print(f"The new master key is in {kept}." if kept else "The store now opens with the new key only.")
+    if upkeep.key_from_environment():
+        print(f"Set {upkeep.KEY_VARIABLE} to it wherever Sayso starts.")
     print("If this store is lost, earlier backups need the old key. Make a new one: sayso backup FILE")
-
-
-def _key_in(path: Path | None) -> "MasterKey | None":
-    from sayso.store.keys import master_key
-
-    try:
-        return master_key.from_file(path) if path else None
-    except OSError as error:
-        # Not named, in case the key itself was typed in place of a file.
-        raise InputError(f"Cannot read the key's file: {error.strerror}.") from None
-
-
-# `sayso migrate`.
 
 
 def migrate() -> None:
     """Move this home's store to the empty PostgreSQL database in SAYSO_DATABASE_URL."""
     from sayso.home import SERVER_VARIABLE, Home
-    from sayso.store.maintenance import to_postgres
+    from sayso.owner import upkeep
 
     with progress_bar("Verifying") as progress:
-        moved = to_postgres.move(Home.locate(), progress)
+        moved = upkeep.move_to_postgres(Home.locate(), progress)
     print(f"Moved the store to {moved.to}, with {moved.entries} ledger entries.")
     print(f"Set {SERVER_VARIABLE} wherever Sayso starts on this home.")
     print(f"Other homes also need the policy, and the master key that is in {moved.key_source}.")

@@ -14,7 +14,7 @@ from sayso.cli.common import (
     group,
     inert,
     on_terminal,
-    open_firewall,
+    open_owner,
     policy_source,
     print_json,
     print_table,
@@ -46,7 +46,6 @@ def add(
     config: Config = None,
 ) -> None:
     """Save a value, from a hidden prompt or stdin."""
-    from sayso.owner import vault
     from sayso.tokens import saved_token
 
     if not all("=" in pair for pair in meta or ()):
@@ -55,36 +54,31 @@ def add(
         name.strip().lower(): value.strip() for name, _, value in (p.partition("=") for p in meta or ())
     }
     key, data_type = key.lower(), data_type.lower()
-    with open_firewall(config) as firewall:
-        vault.check_item(firewall, key, data_type, details)
+    with open_owner(config) as owner:
+        owner.vault.check(key, data_type, details)
         item = SavedItem(key, data_type, read_value(), details, tuple(keyword or ()))
-        replaced = vault.save_item(firewall, item)
+        replaced = owner.vault.save(item)
     print(f"{'Replaced' if replaced else 'Saved'} {saved_token(key)} ({data_type}).")
 
 
 @app.command("list")
 def list_items(config: Config = None, as_json: AsJson = False) -> None:
     """List the saved items, without their values."""
-    from sayso.tokens import saved_token
-
-    with open_firewall(config) as firewall, firewall.store.database.read() as connection:
-        items = firewall.store.vault.items(connection)
+    with open_owner(config) as owner:
+        items = owner.vault.items()
     if as_json:
-        print_json(
-            [{"key": i.key, "type": i.type, "token": saved_token(i.key), "meta": [*i.meta]} for i in items]
-        )
+        print_json([{"key": i.key, "type": i.type, "token": i.token, "meta": i.meta_keys} for i in items])
         return
-    rows = [(item.key, item.type, saved_token(item.key), ", ".join(item.meta)) for item in items]
+    rows = [(item.key, item.type, item.token, ", ".join(item.meta_keys)) for item in items]
     print_table(("key", "type", "token", "details"), rows, "No saved items. Add one with `sayso vault add`.")
 
 
 @app.command()
 def remove(key: Key, config: Config = None) -> None:
     """Remove a saved item. Its token stops working."""
-    from sayso.owner import vault
 
-    with open_firewall(config) as firewall:
-        vault.remove_item(firewall, key.lower())
+    with open_owner(config) as owner:
+        owner.vault.remove(key.lower())
     print(f"Removed {key.lower()}.")
 
 
@@ -93,10 +87,9 @@ def not_private(
     undo: Annotated[bool, typer.Option("--undo", help="Mask it again.")] = False, config: Config = None
 ) -> None:
     """Stop masking one exact value. It, or its token, comes from a hidden prompt or stdin."""
-    from sayso.owner import vault
 
-    with open_firewall(config) as firewall:
-        vault.set_private(firewall, read_value(), private=undo)
+    with open_owner(config) as owner:
+        owner.vault.set_private(read_value(), private=undo)
     print("That value is masked again." if undo else "That value is no longer masked.")
 
 
@@ -105,24 +98,23 @@ def reveal(
     config: Config = None,
 ) -> None:
     """Show pasted text with its tokens restored. Works on a terminal only, and is recorded."""
-    from sayso.owner import vault
 
     if not sys.stdout.isatty():
         raise SaysoError(
             "`sayso reveal` shows private values, so it writes to a terminal only. Run it in one."
         )
-    with open_firewall(config) as firewall:
+    with open_owner(config) as owner:
         if not text and on_terminal():
             end = "Ctrl-Z, Enter" if sys.platform == "win32" else "Ctrl-D"
             tell(f"Paste the text, then press {end} on an empty line.")
-        revealed = vault.reveal(firewall, " ".join(text) if text else sys.stdin.read())
+        revealed = owner.vault.reveal(" ".join(text) if text else sys.stdin.read())
     print(inert(revealed.text.replace("\r\n", "\n")).rstrip("\n"))
     if revealed.unknown:
         raise SaysoError(f"{revealed.unknown} token(s) are unknown or damaged, and were left as they are.")
 
 
 def read_value() -> str:
-    """Never an argument: those end up in the shell's history and the process list."""
+    """Read a value from a hidden prompt or stdin. An argument would end up in the shell's history."""
     from sayso.owner.vault import MAX_VALUE
 
     if sys.stdin.isatty():
@@ -132,8 +124,6 @@ def read_value() -> str:
     except UnicodeDecodeError:
         raise InputError("The value on stdin is not UTF-8 text. Type it at the prompt instead.") from None
 
-
-# `sayso scan`.
 
 MAX_BYTES = 64_000_000
 
@@ -166,7 +156,7 @@ def scan(
 
 
 def _finder(config: Path | None) -> "Finder":
-    """With the vault if there is one. Scanning alone makes no home."""
+    """Build a finder of private values, which knows the vault if there is one. No home is made."""
     from sayso.detect import Scanner
     from sayso.home import Home
     from sayso.mask.finder import Finder
@@ -174,8 +164,8 @@ def _finder(config: Path | None) -> "Finder":
 
     if not Home.locate().database.exists():
         return Finder(Scanner(custom=policy_source(config).current().custom_types), KnownValues())
-    with open_firewall(config) as firewall:
-        finder = firewall.vault_cache.view(firewall.policy).finder
+    with open_owner(config) as owner:
+        finder = owner.vault.finder()
     return replace(finder, scanner=finder.scanner.without_limit())
 
 
@@ -198,9 +188,7 @@ def _print_places(name: str, text: str, spans: "list[Span]") -> None:
     for start, _, value in spans:
         line += text.count("\n", at, start)
         line_start, at = max(line_start, text.rfind("\n", at, start) + 1), start
-        print(
-            f"{name}:{line}:{start - line_start + 1}: {value.type}"
-            + (f" ({value.item})" if value.item else "")
-        )
+        item = f" ({value.item})" if value.item else ""
+        print(f"{name}:{line}:{start - line_start + 1}: {value.type}{item}")
     if not spans:
         print(f"{name}: no private value found")

@@ -1,4 +1,4 @@
-"""What only the owner does with the vault and with hosts. No door leads here."""
+"""What the owner does with the vault: save and remove items, and reveal the values behind tokens."""
 
 import re
 from typing import NamedTuple
@@ -6,15 +6,16 @@ from typing import NamedTuple
 from sayso.errors import InputError
 from sayso.firewall import entries
 from sayso.firewall.firewall import Firewall
+from sayso.mask.finder import Finder
 from sayso.mask.restoring import restore_leaf
 from sayso.mask.values import Span
 from sayso.mask.walk import Leaf
-from sayso.policy.addressees import is_host, is_loopback_port
+from sayso.owner import Section
 from sayso.policy.validate import suggestion
+from sayso.records import RevealEntry, VaultEntry
 from sayso.store import ledger
-from sayso.store.repos import grants
-from sayso.terms import HARD_LINE_TYPES, SavedItem, Tier
-from sayso.tokens import ITEM_KEY, TOKEN, canonical, mangled
+from sayso.terms import HARD_LINE_TYPES, SavedItem, label_of
+from sayso.tokens import ITEM_KEY, TOKEN, canonical, mangled, saved_token
 
 MAX_VALUE = 20_000
 META_KEYS = ("street", "city", "state", "zip", "neighborhood", "intersection", "lat", "lon", "first", "last",
@@ -22,12 +23,88 @@ META_KEYS = ("street", "city", "state", "zip", "neighborhood", "intersection", "
 
 
 class Revealed(NamedTuple):
+    """A text with its tokens restored."""
+
     text: str
     unknown: int
     """How many tokens were unknown or damaged, and were left as they are."""
 
 
+class ItemSummary(NamedTuple):
+    """A saved item without its value, details or keywords, each of which would give it away."""
+
+    key: str
+    type: str
+    raw_label: str
+    meta_keys: list[str]
+    saved_at: float
+
+    @property
+    def token(self) -> str:
+        return saved_token(self.key)
+
+
+class OwnerVault(Section):
+    """The saved items, and the values behind tokens."""
+
+    def item_keys(self) -> list[str]:
+        return list(self._store.saved_items())
+
+    def items(self) -> list[ItemSummary]:
+        saved, times = self._read(lambda c: (self._store.vault.items(c), self._store.vault.saved_at(c)))
+        return [ItemSummary(i.key, i.type, i.label, [*i.meta], times[i.key]) for i in saved]
+
+    def label(self, item: ItemSummary) -> str:
+        """The name to show for an item, with any private value in it redacted."""
+        return self._firewall.redact(item.raw_label) or label_of(item.type)
+
+    def finder(self) -> Finder:
+        return self._firewall.vault_cache.view(self._firewall.policy).finder
+
+    def check(self, key: str, data_type: str, meta: dict[str, str]) -> None:
+        check_item(self._firewall, key, data_type, meta)
+
+    def save(self, item: SavedItem) -> bool:
+        return save_item(self._firewall, item)
+
+    def remove(self, key: str) -> None:
+        with self._store.database.write() as connection:
+            if not self._store.vault.remove(connection, key):
+                raise InputError("There is no saved item with that key. `sayso vault list` shows the keys.")
+            ledger.append(connection, self._now(), VaultEntry(event="removed", item=key))
+
+    def reveal(self, text: str) -> Revealed:
+        """Restore any agent's tokens for the owner to read, and record that."""
+        matches = list(TOKEN.finditer(text))
+        view = self._firewall.vault_cache.view(self._firewall.policy)
+        values = self._read(view.resolve, None, {canonical(match) for match in matches})
+        spans = [
+            Span(*match.span(), values[canonical(match)]) for match in matches if canonical(match) in values
+        ]
+        self._firewall.record(RevealEntry(values=entries.grouped({v: t for t, v in values.items()})))
+        restored = restore_leaf(Leaf((), text), [(span, span.value.text) for span in spans])
+        return Revealed(str(restored), len(matches) - len(spans) + len(list(mangled(text))))
+
+    def set_private(self, text: str, *, private: bool) -> None:
+        """Mark one exact value, or the value behind one token, as not private; or take that back."""
+        store, view = self._store, self._firewall.vault_cache.view(self._firewall.policy)
+        with store.database.write() as connection:
+            if token := TOKEN.fullmatch(text):
+                value = view.resolve(connection, None, [canonical(token)]).get(canonical(token))
+                if value is None:
+                    raise InputError("That token is unknown. Give the value itself.")
+                text = value.plain
+            if not text or any(item.value == text for item in view.items.values()):
+                raise InputError(
+                    "Give a value that is not a saved item. Those are removed with `sayso vault remove`."
+                )
+            store.vault.set_private(connection, text, private=private)
+            event = "marked private again" if private else "marked not private"
+            ledger.append(connection, self._now(), VaultEntry(event=event))
+
+
 def check_item(firewall: Firewall, key: str, data_type: str, meta: dict[str, str]) -> None:
+    """Raise if an item could not be saved with this key, data type and details."""
     if not re.fullmatch(ITEM_KEY, key):
         raise InputError(
             "A key is up to 64 letters, digits, dots, dashes and underscores, such as `work_email`."
@@ -62,68 +139,9 @@ def save_item(firewall: Firewall, item: SavedItem) -> bool:
     with store.database.write() as connection:
         replaced = store.vault.remove(connection, item.key)
         store.vault.save(connection, item, now)
-        ledger.append(
-            connection, now, {"kind": "vault", "event": "saved", "item": item.key, "type": item.type}
-        )
+        ledger.append(connection, now, VaultEntry(event="saved", item=item.key, type=item.type))
     return replaced
-
-
-def remove_item(firewall: Firewall, key: str) -> None:
-    store = firewall.store
-    with store.database.write() as connection:
-        if not store.vault.remove(connection, key):
-            raise InputError("There is no saved item with that key. `sayso vault list` shows the keys.")
-        ledger.append(connection, firewall.clock(), {"kind": "vault", "event": "removed", "item": key})
-
-
-def reveal(firewall: Firewall, text: str) -> Revealed:
-    """Restore any agent's tokens for the owner to read, and record that."""
-    matches = list(TOKEN.finditer(text))
-    view = firewall.vault_cache.view(firewall.policy)
-    with firewall.store.database.read() as connection:
-        values = view.resolve(connection, None, {canonical(match) for match in matches})
-    spans = [Span(*match.span(), values[canonical(match)]) for match in matches if canonical(match) in values]
-    firewall.record({"kind": "reveal", "values": entries.grouped({v: t for t, v in values.items()})})
-    restored = restore_leaf(Leaf((), text), [(span, span.value.text) for span in spans])
-    return Revealed(str(restored), len(matches) - len(spans) + len(list(mangled(text))))
 
 
 def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text.casefold())
-
-
-def set_private(firewall: Firewall, text: str, *, private: bool) -> None:
-    """Mark one exact value, or the value behind one token, as not private; or take that back."""
-    store, view = firewall.store, firewall.vault_cache.view(firewall.policy)
-    with store.database.write() as connection:
-        if token := TOKEN.fullmatch(text):
-            value = view.resolve(connection, None, [canonical(token)]).get(canonical(token))
-            if value is None:
-                raise InputError("That token is unknown. Give the value itself.")
-            text = value.plain
-        if not text or any(item.value == text for item in view.items.values()):
-            raise InputError(
-                "Give a value that is not a saved item. Those are removed with `sayso vault remove`."
-            )
-        store.vault.set_private(connection, text, private=private)
-        event = "marked private again" if private else "marked not private"
-        ledger.append(connection, firewall.clock(), {"kind": "vault", "event": event})
-
-
-def set_host(firewall: Firewall, host: str, tier: Tier | None) -> None:
-    """Verify a host, or with None take that back."""
-    if not is_host(host):
-        raise InputError("Give one host, such as api.example.com or localhost:3000.")
-    if tier in (Tier.UNKNOWN, Tier.LLM) or (tier is Tier.SELF and not is_loopback_port(host)):
-        raise InputError(
-            "A host can be partner, public-sector or open-data; a loopback host and port can be self."
-        )
-    with firewall.store.database.write() as connection:
-        if tier:
-            grants.verify_host(connection, host, tier)
-        elif not grants.forget_host(connection, host):
-            raise InputError("You did not verify that host by command. `sayso recipients` shows what did.")
-        event = "verified" if tier else "revoked"
-        ledger.append(
-            connection, firewall.clock(), {"kind": "host", "event": event, "recipient": host, "tier": tier}
-        )

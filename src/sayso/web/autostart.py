@@ -15,46 +15,38 @@ from urllib.parse import urlencode
 import httpx
 
 from sayso.adapters.notifications import has_desktop, notify
-from sayso.firewall import Firewall
 from sayso.home import Home
+from sayso.owner import Owner
 from sayso.owner.adopt.launcher import program
-from sayso.store import credentials
-from sayso.store.store import Store
-
-# Finds this home's running dashboard, and leads the owner's browser to it.
 
 _PATIENCE_SECONDS = 2
 
 
-def running_url(store: Store) -> str | None:
-    """The address in `serve.json`, unless that server was killed, and another program may have its port."""
+def running_url(owner: Owner) -> str | None:
+    """Return the address in `serve.json` if the server there proves to be this home's."""
     challenge = secrets.token_hex(16)
     try:
-        url: str = json.loads(store.home.serving.read_text(encoding="utf-8"))["url"]
+        url: str = json.loads(owner.home.serving.read_text(encoding="utf-8"))["url"]
         # It is plain HTTP, so loading certificates would be wasted time.
         with httpx.Client(timeout=_PATIENCE_SECONDS, trust_env=False, verify=False) as client:
             reply = client.get(f"{url}/sign-in/whose", params={"challenge": challenge})
     except (OSError, ValueError, KeyError, TypeError, httpx.HTTPError, httpx.InvalidURL):
         return None
-    return url if reply.text == proof(store, challenge) else None
+    return url if reply.text == owner.access.proof(challenge) else None
 
 
-def proof(store: Store, challenge: str) -> str:
-    return store.cipher.digest("dashboard proof", challenge)
-
-
-def new_link(store: Store, url: str, now: float, page: str = "/") -> str:
-    query = {"code": credentials.new_sign_in_code(store, now)} | ({} if page == "/" else {"to": page})
+def new_link(owner: Owner, url: str, page: str = "/") -> str:
+    query = {"code": owner.access.new_sign_in_code()} | ({} if page == "/" else {"to": page})
     return f"{url}/sign-in?{urlencode(query)}"
 
 
 def can_browse() -> bool:
-    """With no desktop, Python would start a text browser in the terminal."""
+    """Whether a browser can be opened. With no desktop, Python would start a text one in the terminal."""
     return has_desktop() or bool(os.environ.get("BROWSER"))
 
 
 def browse(link: str) -> Thread:
-    """In a thread, since some browsers are waited for."""
+    """Open a link in the browser, from a thread, since some browsers are waited for."""
     thread = Thread(target=webbrowser.open, args=(link,), name="sayso-browse", daemon=True)
     thread.start()
     return thread
@@ -68,10 +60,10 @@ _STARTING_SECONDS = 30
 _DETACHED = 0x00000008 | 0x00000200  # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP, named only on Windows
 
 
-def start_and_notify(firewall: Firewall, title: str, body: str) -> None:
+def start_and_notify(owner: Owner, title: str, body: str) -> None:
     """Tell the owner of a request, and where to answer it."""
     try:
-        url = running_url(firewall.store) or _start(firewall)
+        url = running_url(owner) or _start(owner)
     except OSError:
         url = None
     notify_with_address(url, title, body)
@@ -92,9 +84,9 @@ def forget_autostart(home: Home, url: str) -> None:
         home.summoned.unlink(missing_ok=True)
 
 
-def _start(firewall: Firewall) -> str | None:
-    """The address that it will have. Of several processes that try at once, one starts it."""
-    home = firewall.store.home
+def _start(owner: Owner) -> str | None:
+    """Start a dashboard, unless another process is doing so, and return the address that it will have."""
+    home = owner.home
     with suppress(FileNotFoundError):
         if time.time() - home.summoned.stat().st_mtime > _STARTING_SECONDS:
             home.summoned.unlink()  # its server was killed
@@ -108,16 +100,9 @@ def _start(firewall: Firewall) -> str | None:
         return home.summoned.read_text(encoding="utf-8") or None
     with os.fdopen(claim, "w", encoding="utf-8") as file:
         file.write(url)
-    path = firewall.policies.path
+    config = ["--config", str(owner.policy.path.resolve())] if owner.policy.path.exists() else []
     child = subprocess.Popen(
-        [
-            *program(),
-            "serve",
-            "--while-needed",
-            "--port",
-            str(port),
-            *(["--config", str(path.resolve())] * path.exists()),
-        ],
+        [*program(), "serve", "--while-needed", "--port", str(port), *config],
         env=os.environ | {"SAYSO_HOME": str(home.path)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

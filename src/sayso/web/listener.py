@@ -20,6 +20,8 @@ from sayso.home import Home, write_private
 
 @dataclass(frozen=True)
 class Listener:
+    """A bound socket, and the names by which callers reach it."""
+
     socket: socket.socket
     url: str
     hosts: frozenset[str]
@@ -31,7 +33,7 @@ class Listener:
 
 
 def listen(address: str, port: int, names: Sequence[str] = ()) -> Listener:
-    """`names` are more hosts that callers use, such as that of a TLS proxy. Port 0 takes a free one."""
+    """Bind a port; 0 takes a free one. `names` are more hosts that callers use, such as a TLS proxy's."""
     try:
         bound = socket.create_server(
             (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET
@@ -43,11 +45,8 @@ def listen(address: str, port: int, names: Sequence[str] = ()) -> Listener:
         ) from None
     # Accepted sockets inherit this. Without it, each small reply waits 40 ms for an acknowledgement.
     bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    port, own, names = (
-        bound.getsockname()[1],
-        f"[{address}]" if ":" in address else address,
-        [*map(str.lower, names)],
-    )
+    port, own = bound.getsockname()[1], f"[{address}]" if ":" in address else address
+    names = [name.lower() for name in names]
     hosts = {f"{name}:{port}" for name in (*LOOPBACK_NAMES, own, *names)}
     return Listener(bound, f"http://{own}:{port}", frozenset({*hosts, *names}))
 
@@ -82,7 +81,7 @@ class _Server(uvicorn.Server):
 async def serve(
     app: ASGIApp, listener: Listener, until: Callable[[], Awaitable[None]] = anyio.sleep_forever
 ) -> None:
-    """Until a signal ends it, or `until` returns."""
+    """Serve an app until a signal ends it, or `until` returns."""
     server = _Server(configured(app))
 
     async def end() -> None:
@@ -96,7 +95,7 @@ async def serve(
 
 
 def configured(app: ASGIApp) -> uvicorn.Config:
-    """Nothing is logged, since a path or a traceback may hold a private value."""
+    """Configure Uvicorn to log nothing, since a path or a traceback may hold a private value."""
     return uvicorn.Config(
         app,
         log_config=None,

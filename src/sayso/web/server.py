@@ -4,32 +4,33 @@ import gc
 import secrets
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 import anyio
-from fastapi import APIRouter, FastAPI
+from fastapi import FastAPI
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sayso import __version__
+from sayso.app import App
 from sayso.doors.http import routes as agent_routes
 from sayso.doors.http.access import BROWSER_HEADER, SIGN_IN, Access, Caller
-from sayso.doors.http.context import Gateway, JsonReply, handle_errors
+from sayso.doors.http.context import JsonReply, handle_errors
 from sayso.doors.http.routes import ModelRoute
 from sayso.doors.mcp.http import mcp_app
 from sayso.doors.model import ModelDoor
 from sayso.doors.router import open_router
 from sayso.errors import StoreError
-from sayso.firewall import Firewall
+from sayso.owner import Owner
 from sayso.terms import DEFAULT_AGENT
 from sayso.threads import in_thread
 from sayso.web import autostart
 from sayso.web import listener as listening
 from sayso.web.compat import approvals, assistant, connections, policies, reports, state, vault
-from sayso.web.compat.events import Feed
+from sayso.web.context import Feed, WebContext
 from sayso.web.dashboard import connections as connections_page
 from sayso.web.dashboard import footprint, ledger, overview, rendering, requests, settings, showcase, sign_in
 from sayso.web.dashboard import policies as policies_page
@@ -51,7 +52,7 @@ _ABOUT = "Send a bearer token: an agent's key for `/api/gateway`, and the owner 
 
 
 def needs(path: str) -> Caller:
-    """A path that is not named here is the owner's."""
+    """Say who may call a path. One that is not named here is the owner's."""
     if path in _FOR_ANYONE or path.startswith(_ASSETS):
         return Caller.ANYONE
     return Caller.AGENT if f"{path}/".startswith(_FOR_AGENTS) else Caller.OWNER
@@ -76,37 +77,30 @@ def routes() -> FastAPI:
 
 
 @asynccontextmanager
-async def open_gateway(
-    firewall: Firewall,
-    listener: Listener,
-    *,
-    open_to_local: bool,
-    routers: Sequence[APIRouter] = (),
-    pages: Collection[str] = (),
+async def open_dashboard(
+    app: App, listener: Listener, *, open_to_local: bool = False
 ) -> AsyncIterator[ASGIApp]:
-    """`routers` and `pages` are the dashboard's."""
-    api, door_key = routes(), secrets.token_hex(24)
-    for router in routers:
+    """Assemble the doors, the owner's API and the dashboard into one ASGI app."""
+    firewall, owner, api, door_key = app.firewall, app.owner, routes(), secrets.token_hex(24)
+    for router in ROUTERS:
         api.include_router(router, include_in_schema=False)
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(open_router(firewall))
-        is_replica = firewall.store.home.server is not None
+        is_replica = owner.home.server is not None
         mcp = _Whole(await stack.enter_async_context(mcp_app(firewall, "http", stateless=is_replica)))
         api.router.routes += [Route("/mcp", mcp), Route("/mcp/", mcp)]
         models = await stack.enter_async_context(aclosing(ModelDoor(firewall)))
-        api.router.routes.append(Route("/llm/{path:path}", ModelRoute(models, firewall.store)))
+        api.router.routes.append(Route("/llm/{path:path}", ModelRoute(models, owner.access)))
         tasks = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(tasks.cancel_scope.cancel)
-        api.state.gateway = Gateway(firewall, tools, Feed(firewall), tasks, listener.url)
-        stack.enter_context(announced(firewall.store.home, listener, door_key))
+        api.state.gateway = WebContext(firewall, owner, tools, Feed(owner.clock), tasks, listener.url)
+        stack.enter_context(announced(owner.home, listener, door_key))
         local = DEFAULT_AGENT if open_to_local else None
-        yield Access(firewall.store, listener.hosts, needs, local, door_key, pages, firewall.clock).around(
-            api
-        )
+        yield _with_headers(Access(owner.access, listener.hosts, needs, local, door_key, PAGES).around(api))
 
 
 class _Whole:
-    """Starlette hands a function a request, and anything else the whole ASGI call."""
+    """Wraps an ASGI function, which Starlette would otherwise call with a request."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -115,14 +109,10 @@ class _Whole:
         await self._app(scope, receive, send)
 
 
-# The gateway with the dashboard's routes, and the headers that keep other sites and hosts out.
+# The dashboard's routes, and the headers that keep other sites out.
 
 _PAGES = (overview, footprint, vault_page, policies_page, ledger, connections_page, settings, showcase)
-ROUTERS = [
-    *(module.router for module in (sign_in, requests, *_PAGES)),
-    overview.chat_router,
-    showcase.redteam_router,
-]
+ROUTERS = [module.router for module in (sign_in, requests, *_PAGES)]
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -137,16 +127,6 @@ _HEADERS = {
     "cross-origin-resource-policy": "same-origin",
     "cache-control": "no-store",
 }
-
-
-@asynccontextmanager
-async def open_dashboard(
-    firewall: Firewall, listener: Listener, *, open_to_local: bool = False
-) -> AsyncIterator[ASGIApp]:
-    async with open_gateway(
-        firewall, listener, open_to_local=open_to_local, routers=ROUTERS, pages=PAGES
-    ) as app:
-        yield _with_headers(app)
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:
@@ -164,47 +144,42 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
     return wrapped
 
 
-# Runs the server, and leads the owner to it.
-
 IDLE_SECONDS = 15.0
 _LOOKS = 15
 # While the index is built, a page waits this long after each of its queries. The default is 5 ms.
 _TURN_SECONDS = 0.0005
 
 
-def tune(firewall: Firewall) -> None:
-    """For a process that does nothing but serve: it loads at the start what a first visit would wait for."""
-    vault.items(firewall, [])
-    policies.rules(firewall)
+def tune(owner: Owner) -> None:
+    """Load at the start what a first visit would wait for. Only for a process that does nothing but serve."""
+    vault.items(owner, [])
+    policies.rules(owner)
     rendering.prepare()
     gc.freeze()  # a page that makes many objects would otherwise pay for looking over every module
     sys.setswitchinterval(_TURN_SECONDS)
 
 
 async def serve(
-    firewall: Firewall,
-    listener: Listener,
-    ready: Callable[[], None],
-    *,
-    open_to_local: bool,
-    while_needed: bool,
+    app: App, listener: Listener, ready: Callable[[], None], *, open_to_local: bool, while_needed: bool
 ) -> None:
-    """Until a signal ends it; or with `while_needed`, until no request waits and no tab is open."""
+    """Serve until a signal; or with `while_needed`, until no request waits and no tab is open."""
     try:
-        async with open_dashboard(firewall, listener, open_to_local=open_to_local) as app:
+        async with open_dashboard(app, listener, open_to_local=open_to_local) as site:
             await in_thread(ready)
             if while_needed:
-                use = _Use(firewall, app, listener.url)
+                use = _Use(app.owner, site, listener.url)
                 await listening.serve(use, listener, use.ended)
             else:
-                await listening.serve(app, listener)
+                await listening.serve(site, listener)
     finally:
-        autostart.forget_autostart(firewall.store.home, listener.url)
+        autostart.forget_autostart(app.owner.home, listener.url)
 
 
 class _Use:
-    def __init__(self, firewall: Firewall, app: ASGIApp, url: str) -> None:
-        self._firewall, self._app, self._url = firewall, app, url
+    """Wraps the app of an autostarted dashboard, to tell when nobody needs it any more."""
+
+    def __init__(self, owner: Owner, app: ASGIApp, url: str) -> None:
+        self._owner, self._app, self._url = owner, app, url
         self._open, self._needed_at = 0, time.monotonic()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -218,20 +193,18 @@ class _Use:
                 self._needed_at = time.monotonic()
 
     async def ended(self) -> None:
-        while self._firewall.store.home.path.exists():
+        while self._owner.home.path.exists():
             if await in_thread(self._has_requests):
                 self._needed_at = time.monotonic()
             elif not self._open and time.monotonic() >= self._needed_at + IDLE_SECONDS:
                 # From now on we are not found, so the next request starts another.
                 self._app = Response(status_code=503)
-                autostart.forget_autostart(self._firewall.store.home, self._url)
+                autostart.forget_autostart(self._owner.home, self._url)
                 return
             await anyio.sleep(IDLE_SECONDS / _LOOKS)
 
     def _has_requests(self) -> bool:
-        store = self._firewall.store
         try:
-            with store.database.read() as connection:
-                return bool(store.requests.pending(connection, self._firewall.clock()))
+            return self._owner.requests.count() > 0
         except StoreError:  # nothing could be answered either
             return False

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from sayso.errors import InputError, SaysoError
-from sayso.owner import deletions
+from sayso.owner import Owner, deletions
 from sayso.owner.reports import letters
 from sayso.owner.reports.letters import Law
 from sayso.web.compat import shapes
@@ -72,7 +72,7 @@ def test_a_letter_lists_what_they_got_and_nothing_else(shop):
     assert request.to == "privacy@shop.example"
     assert b"Okonkwo" not in b"".join(file.read_bytes() for file in shop.home.path.iterdir())
     assert deletions.draft(shop.firewall, "shop").id == request.id
-    assert "Okonkwo" not in json.dumps(shapes.deletion_requests(shop.firewall))
+    assert "Okonkwo" not in json.dumps(shapes.deletion_requests(Owner(shop.firewall)))
 
 
 def test_only_an_outsider_who_got_something_is_written_to(shop):

@@ -98,7 +98,9 @@ def test_reports_take_the_shapes_of_the_http_api(evening):
         ("identity.name", "crm", "first-name"),
     ]
     assert [(t["severity"], t["recipientId"]) for t in receipt["threats"]] == [("high", "crm")]
-    grid = shapes.footprint(evening.store, evening.firewall.policy)
+    grid = shapes.footprint(
+        footprint(evening.store, evening.firewall.policy), receipts.sessions(evening.store)
+    )
     identity = next(row for row in grid["rows"] if row["recipientId"] == "crm")["cells"]["Identity"]
     assert (identity["state"], {i["action"] for i in identity["items"]}) == (
         "approx",

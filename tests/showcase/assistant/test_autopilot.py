@@ -3,7 +3,7 @@ import json
 import pytest
 from stdnum import luhn
 
-from sayso.owner import vault as owners
+from sayso.owner import Owner
 from sayso.owner.reports import sheets
 from sayso.owner.reports.footprint import footprint
 from sayso.showcase.assistant import persona
@@ -129,9 +129,9 @@ def test_a_compromised_autopilot_obeys_and_gets_nowhere(demo):
 
 def test_it_works_with_other_keys_and_says_what_is_missing(demo, services):
     for key in ("home_location", "home_address", "phone"):
-        owners.remove_item(demo.firewall, key)
+        Owner(demo.firewall).vault.remove(key)
     assert "Name a place" in demo.say("weather?").answer
-    owners.save_item(demo.firewall, SavedItem("flat", "location.precise", "12 Elm Street, Denver, CO 80202"))
+    Owner(demo.firewall).vault.save(SavedItem("flat", "location.precise", "12 Elm Street, Denver, CO 80202"))
     assert "near Denver, Colorado" in demo.say("weather?").answer
     assert "Elm" not in str(services.seen)
     assert "vault add phone" in demo.say("book dinner").answer

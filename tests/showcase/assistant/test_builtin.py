@@ -7,7 +7,7 @@ import pytest
 from sayso.adapters.policy_file import parse
 from sayso.errors import InputError
 from sayso.home import Home
-from sayso.owner import vault as owners
+from sayso.owner import Owner
 from sayso.policy.tools import describe
 from sayso.showcase.assistant import persona
 from sayso.terms import Tier
@@ -112,7 +112,7 @@ def test_a_redirect_to_another_host_is_judged_again(demo, services):
         away = Reply("", 307, (("location", f"{second.url}/in"),))
         first.replies = {"/a": Reply("", 302, (("location", "/b"),)), "/b": away}
         services.replies["/alerts/active"] = away
-        owners.set_host(demo.firewall, first.host, Tier.PARTNER)
+        Owner(demo.firewall).recipients.set_host(first.host, Tier.PARTNER)
         assert "another host" in fault("weather_alerts", location=HERE)
         assert "the owner said no" in demo.say(f"Fetch {first.url}/a", "deny").answer
         assert ([seen.path for seen in first.seen], second.seen) == (["/a", "/b"], [])
@@ -121,7 +121,7 @@ def test_a_redirect_to_another_host_is_judged_again(demo, services):
 
 def test_a_post_is_a_send_and_a_long_page_is_not_cut_inside_a_value(demo):
     with Loopback(lambda _: Reply("word " * 297 + "5555 5555 5555 4444 and more")) as host:
-        owners.set_host(demo.firewall, host.host, Tier.PARTNER)
+        Owner(demo.firewall).recipients.set_host(host.host, Tier.PARTNER)
         done = demo.call("http_fetch", url=host.url, method="post", body='{"a": 1}')
     assert (done.attempt.entry.capability, host.seen[0].body) == ("send", '{"a": 1}')
     assert done.data["cut"]

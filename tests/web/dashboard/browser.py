@@ -9,6 +9,8 @@ from unittest.mock import patch
 
 from playwright.sync_api import sync_playwright
 
+from sayso.adapters.policy_file import PolicySource
+from sayso.app import assemble
 from sayso.home import Home
 from sayso.showcase.assistant import persona
 from sayso.upstreams.builtin.web import SERVICES
@@ -58,7 +60,7 @@ class Desk(ExitStack):
         self.home.policy.write_text("".join(lines), encoding="utf-8")
 
     def link(self):
-        return autostart.new_link(self.store, self.url, time.time())
+        return autostart.new_link(assemble(self.store, PolicySource(self.store.home.policy)).owner, self.url)
 
 
 class Tab:

@@ -11,6 +11,8 @@ import httpx
 import psutil
 import pytest
 
+from sayso.app import App
+from sayso.owner import Owner
 from sayso.web import autostart
 from sayso.web.listener import listen
 from sayso.web.server import _Use, serve
@@ -52,7 +54,7 @@ def test_a_request_starts_a_dashboard_that_the_agent_learns_nothing_of(owner):
 
 def test_nothing_is_started_when_notifications_are_off(bench):
     summoned = []
-    bench.firewall.summon = lambda *text: summoned.append(text)
+    bench.firewall.announce = lambda *text: summoned.append(text)
     bench.mail("bo@example.com")
     assert summoned == []
     bench.policy(approvals={"hold_seconds": 0})
@@ -65,9 +67,9 @@ def test_of_two_that_find_no_dashboard_one_starts_it(bench, monkeypatch):
     monkeypatch.setattr(autostart, "program", lambda: [sys.executable, "-c", ""])
     monkeypatch.setattr(autostart, "notify", lambda title, body, url: told.append(url))
     for _ in range(2):
-        autostart.start_and_notify(bench.firewall, "Title", "Body")
+        autostart.start_and_notify(Owner(bench.firewall), "Title", "Body")
     os.utime(bench.home.summoned, (0, 0))  # it never came up
-    autostart.start_and_notify(bench.firewall, "Title", "Body")
+    autostart.start_and_notify(Owner(bench.firewall), "Title", "Body")
     assert told[0] == told[1] != told[2]
 
 
@@ -84,7 +86,7 @@ def test_a_started_dashboard_ends_once_nothing_waits(bench, monkeypatch):
         return looks[-1]
 
     monkeypatch.setattr(_Use, "_has_requests", look)
-    anyio.run(lambda: serve(bench.firewall, listener, time.time, open_to_local=False, while_needed=True))
+    anyio.run(lambda: serve(App(bench.firewall), listener, time.time, open_to_local=False, while_needed=True))
     assert looks == [True, True, True, False]
     assert not bench.home.serving.exists() and not bench.home.summoned.exists()
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from sayso.owner import Owner
 from sayso.store import credentials
 from sayso.web import autostart
 from sayso.web.dashboard.rendering import PAGES
@@ -10,7 +11,7 @@ from tests.served import Served
 
 
 def new_link(served):
-    return autostart.new_link(served.bench.store, served.url, served.bench.now)
+    return autostart.new_link(Owner(served.bench.firewall), served.url)
 
 
 def signed_in(served, link=None):
@@ -102,7 +103,7 @@ def test_only_the_assets_are_open(served, path):
 
 
 def test_no_link_goes_to_a_port_that_another_home_has_taken(served, tmp_path):
-    assert autostart.running_url(served.bench.store) == served.url
+    assert autostart.running_url(Owner(served.bench.firewall)) == served.url
     with Bench(tmp_path / "other") as other:
         other.home.serving.write_bytes(served.bench.home.serving.read_bytes())
-        assert autostart.running_url(other.store) is None
+        assert autostart.running_url(Owner(other.firewall)) is None

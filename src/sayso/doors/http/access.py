@@ -2,7 +2,6 @@
 
 import hmac
 import re
-import time
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -17,9 +16,8 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sayso.errors import SaysoError
-from sayso.store import credentials
-from sayso.store.store import Store
-from sayso.terms import DEFAULT_AGENT
+from sayso.owner.api import OwnerAccess
+from sayso.terms import AGENT_KEY_PREFIX, DEFAULT_AGENT
 from sayso.threads import in_thread
 
 KEY_HEADER = "x-sayso-key"
@@ -31,6 +29,8 @@ _FORWARDED = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
 class Caller(Enum):
+    """Who may call a path."""
+
     ANYONE = auto()
     AGENT = auto()
     OWNER = auto()
@@ -38,7 +38,9 @@ class Caller(Enum):
 
 @dataclass(frozen=True)
 class Access:
-    store: Store
+    """The check of host, origin and caller that each request passes first."""
+
+    credentials: OwnerAccess
     hosts: Collection[str]
     """The values of `Host` that are ours, ports included."""
     needs: Callable[[str], Caller]
@@ -49,37 +51,30 @@ class Access:
     """Lets Sayso's own commands on this machine, such as a hook, call for any agent."""
     pages: Collection[str] = ()
     """The paths at which a caller who is not the owner gets the sign-in page, in place of an error."""
-    clock: Callable[[], float] = time.time
 
     def around(self, app: ASGIApp) -> ASGIApp:
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
             try:
-                fault = await self._admit(scope)
+                refusal = await self._admit(scope)
             except SaysoError as error:
-                fault = (503, str(error))
-            if fault and fault[0] == 401 and scope["path"] in self.pages and scope["method"] == "GET":
-                scope, fault = {**scope, "path": SIGN_IN, "query_string": b""}, None
-            await (app if fault is None else JSONResponse({"error": fault[1]}, fault[0]))(
-                scope, receive, send
-            )
+                refusal = (503, str(error))
+            if refusal and refusal[0] == 401 and scope["path"] in self.pages and scope["method"] == "GET":
+                scope, refusal = {**scope, "path": SIGN_IN, "query_string": b""}, None
+            respond = app if refusal is None else JSONResponse({"error": refusal[1]}, refusal[0])
+            await respond(scope, receive, send)
 
         return guarded
 
     async def _admit(self, scope: Scope) -> tuple[int, str] | None:
-        """The status and reason that turn a caller away. An agent who is let in is named in `scope`."""
+        """Name the calling agent in `scope`, or return the status and reason that turn the caller away."""
         headers = Headers(scope=scope)
         host = ",".join(headers.getlist("host")).lower()
         if host not in self.hosts:
             return 403, "This is not one of Sayso's host names. Add it with --allow-host."
-        if any(
-            origin.lower() not in (f"http://{host}", f"https://{host}")
-            for origin in headers.getlist("origin")
-        ):
+        if {origin.lower() for origin in headers.getlist("origin")} - {f"http://{host}", f"https://{host}"}:
             return 403, "Other web pages may not call Sayso."
-        needed, (scheme, _, bearer) = (
-            self.needs(scope["path"]),
-            headers.get("authorization", "").partition(" "),
-        )
+        needed = self.needs(scope["path"])
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
         bearer = bearer.strip() if scheme.lower() == "bearer" else ""
         if needed is Caller.OWNER:
             is_owner = await in_thread(self._is_owner, bearer, headers)
@@ -91,58 +86,50 @@ class Access:
             return None
         # A model client's own headers may hold the provider's key, which is none of ours.
         offered = (headers.get(KEY_HEADER, ""), bearer, headers.get("x-api-key", ""))
-        if key := offered[0] or next(
-            (each for each in offered if each.startswith(credentials.AGENT_KEY_PREFIX)), None
-        ):
-            scope["agent"] = await in_thread(credentials.agent_with_key, self.store, key)
+        ours = (each for each in offered if each.startswith(AGENT_KEY_PREFIX))
+        if key := offered[0] or next(ours, None):
+            scope["agent"] = await in_thread(self.credentials.agent_with_key, key)
         else:
-            is_local = ip_address(scope["client"][0]).is_loopback and not any(
-                h in headers for h in _FORWARDED
-            )
+            is_forwarded = any(name in headers for name in _FORWARDED)
+            is_local = ip_address(scope["client"][0]).is_loopback and not is_forwarded
             scope["agent"], scope["keyless"] = self.local_agent if is_local else None, True
-        return (
-            None
-            if scope["agent"]
-            else (401, "This needs an agent key. Make one with `sayso agents add NAME`.")
-        )
+        if scope["agent"]:
+            return None
+        return 401, "This needs an agent key. Make one with `sayso agents add NAME`."
 
     def _is_owner(self, bearer: str, headers: Headers) -> bool:
         if key := headers.get(BROWSER_HEADER):
-            return credentials.admits_browser(
-                self.store, credentials.Browser(cookie_of(self.store, headers), key), self.clock()
-            )
-        return _same(bearer, credentials.owner_token(self.store))
+            return self.credentials.admits_browser(cookie_of(self.credentials, headers), key)
+        return _same(bearer, self.credentials.token())
 
 
-def cookie_of(store: Store, headers: Headers) -> str:
-    """The dashboard's cookie; empty if there is none."""
-    return cookie_parser(headers.get("cookie", "")).get(credentials.cookie_name(store, headers["host"]), "")
+def cookie_of(credentials: OwnerAccess, headers: Headers) -> str:
+    """Read the dashboard's cookie; empty if there is none."""
+    return cookie_parser(headers.get("cookie", "")).get(credentials.cookie_name(headers["host"]), "")
 
 
 def _same(offered: str, secret: str) -> bool:
     return hmac.compare_digest(offered.encode(), secret.encode())
 
 
-# The agent behind a request, and whether it is still there.
-
 T = TypeVar("T")
 AGENT_HEADER = "x-sayso-agent"
 CONVERSATION_HEADER = "x-sayso-conversation"
 
 
-async def agent_of(request: Request, store: Store, named: str | None = None) -> str:
-    """A key says who calls. A caller who was let in without one may go by any name that has no key."""
+async def agent_of(request: Request, credentials: OwnerAccess, named: str | None = None) -> str:
+    """Name the calling agent. A key decides; a caller with none may go by any name that has no key."""
     scope = request.scope
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", named or request.headers.get(AGENT_HEADER, "")).strip("_.-")[:64]
     if not name or not (scope.get("keyless") or scope.get("is_door")):
         return str(scope["agent"])
-    if scope.get("keyless") and name in await in_thread(credentials.agents_with_keys, store):
+    if scope.get("keyless") and name in await in_thread(credentials.agents_with_keys):
         raise HTTPException(401, "That agent has a key. Send it as a bearer token.")
     return name
 
 
 async def while_connected(request: Request, work: Callable[[], Awaitable[T]]) -> T:
-    """A call whose caller has gone is cancelled, so that a later answer cannot run it."""
+    """Run `work`, and cancel it if the caller disconnects, so that a later answer cannot run the call."""
     done: list[T] = []
 
     async def watch() -> None:

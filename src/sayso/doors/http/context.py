@@ -1,11 +1,9 @@
 """What every HTTP route shares: its context, its request bodies and its error replies."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated
 
-from anyio.abc import TaskGroup
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict
@@ -22,30 +20,25 @@ from sayso.errors import SaysoError, StoreError
 from sayso.firewall import Firewall
 from sayso.firewall.call import refusal_for
 from sayso.limits import MAX_MESSAGE_BYTES, TOO_LARGE
-from sayso.terms import Json, JsonObject
-from sayso.web.compat.events import Feed
+from sayso.owner import Owner
+from sayso.terms import Json
 
 
 @dataclass(frozen=True)
 class Gateway:
+    """All that an agent's route can reach."""
+
     firewall: Firewall
+    owner: Owner
     router: Router
-    feed: Feed
-    tasks: TaskGroup
-    """For work that outlives its request. An error there ends the server, so catch it."""
-    url: str
-    state_parts: list[Callable[[], JsonObject]] = field(default_factory=list)
-    """Each adds its keys to `GET /api/state`."""
-    runs: set[str] = field(default_factory=set)
-    """The assistant's runs that are going on."""
 
 
-async def _gateway(request: Request) -> Gateway:
+async def gateway_of(request: Request) -> Gateway:
     gateway: Gateway = request.app.state.gateway
     return gateway
 
 
-Here = Annotated[Gateway, Depends(_gateway)]
+AtGateway = Annotated[Gateway, Depends(gateway_of)]
 
 
 class Body(BaseModel):
@@ -56,18 +49,19 @@ class Body(BaseModel):
     )
 
 
-# Every fault becomes `{"error": text}`, and none quotes what was sent.
-
 _READ_THEIR_OWN = ("/mcp", "/llm/")
 
 
 class JsonReply(JSONResponse):
+    """A JSON response in ASCII."""
+
     def render(self, content: Json) -> bytes:
         # Escaped, since a tool's text may hold half a surrogate pair, which UTF-8 cannot carry.
         return json.dumps(content, separators=(",", ":")).encode()
 
 
 def handle_errors(app: FastAPI) -> None:
+    """Turn each error into `{"error": text}`, which never quotes what was sent."""
     for kind in (RequestValidationError, HTTPException, SaysoError):
         app.add_exception_handler(kind, _reply)
     app.add_middleware(_contained)
@@ -81,13 +75,14 @@ async def _reply(_: Request, error: Exception) -> JsonReply:
     return JsonReply({"error": str(error)}, 503 if isinstance(error, StoreError) else 400)
 
 
-def _sentence(fault: Json) -> str:
-    if fault["type"] == "json_invalid" or fault["loc"] == ("body",):
+def _sentence(error: Json) -> str:
+    if error["type"] == "json_invalid" or error["loc"] == ("body",):
         return "Send a JSON object, with the header `Content-Type: application/json`."
-    return f"`{'.'.join(str(part)[:40] for part in fault['loc'][1:])}`: {fault['msg']}."
+    return f"`{'.'.join(str(part)[:40] for part in error['loc'][1:])}`: {error['msg']}."
 
 
 def _contained(app: ASGIApp) -> ASGIApp:
+    """Wrap an app so that oversized bodies are refused, and no exception reaches the server's log."""
     checking = checked(app, lambda cause, status, _: JsonReply({"error": cause}, status))
 
     async def contained(scope: Scope, receive: Receive, send: Send) -> None:

@@ -10,25 +10,28 @@ from starlette.types import Receive, Scope, Send
 
 from sayso.doors.hooks import command, door
 from sayso.doors.http.access import AGENT_HEADER, CONVERSATION_HEADER, agent_of, while_connected
-from sayso.doors.http.context import Body, Here, JsonReply
+from sayso.doors.http.context import AtGateway, Body, JsonReply
 from sayso.doors.model import Asked, ModelDoor
 from sayso.doors.model.door import CLAUDE_CODE, Headers
 from sayso.errors import UpstreamError
 from sayso.firewall import Attempt
 from sayso.firewall.call import refusal_text
+from sayso.owner.api import OwnerAccess
+from sayso.owner.connections import domain_of
 from sayso.owner.reports import disclosures
 from sayso.policy.policy import Policy
-from sayso.store.store import Store
-from sayso.terms import JsonObject
+from sayso.policy.tools import describe
+from sayso.records import FieldRecord
+from sayso.terms import JsonObject, stated
 from sayso.threads import in_thread
-from sayso.web.compat.connections import listed
-from sayso.web.compat.events import action_of, sent_of
-from sayso.web.compat.shapes import stated
 
 router = APIRouter(prefix="/api/gateway", tags=["agents"])
+_ACTIONS = {"restored": "shared", "blocked": "withheld"}
 
 
 class CallBody(Body):
+    """One call to a tool."""
+
     tool: str = Field(max_length=512)
     """A name from the tool list, or `server.tool`."""
     args: JsonObject | None = None
@@ -42,11 +45,11 @@ class CallBody(Body):
 async def call_tool(
     body: CallBody,
     request: Request,
-    here: Here,
+    here: AtGateway,
     x_sayso_conversation: Annotated[str, Header(pattern=r"^[ -~]{0,200}$")] = "",
 ) -> Response:
-    """The status is 200 for a refused call too. The request is held open while the owner decides."""
-    agent = await agent_of(request, here.firewall.store, body.agent)
+    """Call a tool. The status is 200 for a refusal too. The request stays open while the owner decides."""
+    agent = await agent_of(request, here.owner.access, body.agent)
     conversation = body.conversation or x_sayso_conversation
     attempt = await while_connected(
         request, lambda: here.router.call(agent, body.tool, body.args or {}, conversation)
@@ -55,14 +58,43 @@ async def call_tool(
 
 
 @router.get("/tools")
-async def list_tools(request: Request, here: Here) -> Response:
+async def list_tools(request: Request, here: AtGateway) -> Response:
     """The tools that the agent may call."""
-    offered = await here.router.tools(await agent_of(request, here.firewall.store), covers=True)
+    offered = await here.router.tools(await agent_of(request, here.owner.access), covers=True)
     return JsonReply([listed(here.firewall.policy, *each) for each in offered])
 
 
+def listed(policy: Policy, server: str, name: str, definition: JsonObject) -> JsonObject:
+    """Describe a tool as the HTTP API lists it."""
+    tool, meta = describe(policy, server, definition), definition.get("_meta")
+    return {
+        "name": name,
+        "ref": tool.ref,
+        "title": definition.get("title") or definition["name"],
+        "description": definition.get("description") or "",
+        "recipientId": tool.party.id,
+        "purpose": tool.purpose,
+        "capability": tool.capability,
+        "trust": tool.trust,
+        "endpoint": domain_of(tool.party),
+        **stated(limits=meta.get("sayso/limits") if isinstance(meta, dict) else None),
+        "requiredArgs": tool.input_schema.get("required") or [],
+        "inputSchema": tool.input_schema,
+    }
+
+
+def action_of(field: FieldRecord) -> str:
+    """Say what became of a field, in the HTTP API's words."""
+    return "tokenized" if field.form == "token" else _ACTIONS.get(field.action, field.action)
+
+
+def sent_of(field: FieldRecord) -> str:
+    """Say what the recipient got for a field, without the value."""
+    return {"minimized": f"{field.form} of {field.token}", "withheld": ""}.get(action_of(field), field.token)
+
+
 def _reply(attempt: Attempt, policy: Policy) -> JsonObject:
-    refusal, result, verdict = attempt.refusal, attempt.result, attempt.entry.get("verdict", "blocked")
+    refusal, result, verdict = attempt.refusal, attempt.result, attempt.entry.verdict
     titles = {rule.id: rule.title for rule in (*policy.tightenings, *policy.rules)}
     ok, data = attempt.ok, attempt.data
     if refusal or attempt.failed:
@@ -71,15 +103,15 @@ def _reply(attempt: Attempt, policy: Policy) -> JsonObject:
         reason = None if ok or not isinstance(data, str) else data
     decisions = [
         {
-            "field": field["path"],
-            "data": disclosures.label(field["type"], field.get("item")),
-            "category": field["type"],
+            "field": field.path,
+            "data": disclosures.label(field.type, field.item),
+            "category": field.type,
             "action": action_of(field),
             "sent": sent_of(field),
-            "rule": titles.get(field.get("rule")) or field.get("rule") or _why(field, attempt),
-            **stated(form=field.get("form")),
+            "rule": titles.get(field.rule) or field.rule or _why(field, attempt),
+            **stated(form=field.form),
         }
-        for field in attempt.entry.get("fields", ())
+        for field in attempt.entry.fields
     ]
     return {
         "ok": ok,
@@ -92,9 +124,9 @@ def _reply(attempt: Attempt, policy: Policy) -> JsonObject:
     }
 
 
-def _why(field: JsonObject, attempt: Attempt) -> str:
-    """For a field that no rule decided."""
-    if attempt.refusal and field["action"] == "blocked":
+def _why(field: FieldRecord, attempt: Attempt) -> str:
+    """Give the reason for a field that no rule decided."""
+    if attempt.refusal and field.action == "blocked":
         return attempt.refusal.cause
     return "A hard line or a hostile session" if action_of(field) == "withheld" else "It needs no rule"
 
@@ -111,7 +143,7 @@ async def hook(
     setup: str,
     event: JsonObject,
     request: Request,
-    here: Here,
+    here: AtGateway,
 ) -> JsonReply:
     # An answer holds restored values, and a prompt's event speaks for the owner. No agent's key will do.
     if not request.scope.get("is_door"):
@@ -119,24 +151,23 @@ async def hook(
     firewall = here.firewall
     await in_thread(firewall.policies.current)
     is_the_same = setup == command.setup_of(firewall.policies.path) and not firewall.policies.fault
-    if not is_the_same or await agent_of(request, firewall.store, agent) != agent:
+    if not is_the_same or await agent_of(request, here.owner.access, agent) != agent:
         raise HTTPException(409, "This server has another policy, store or version than the hook would load.")
     return JsonReply(await while_connected(request, lambda: door.answer(firewall, client, event, agent)))
 
 
-# The model door, under `/llm`.
-
-
 class ModelRoute:
-    def __init__(self, door: ModelDoor, store: Store) -> None:
-        self._door, self._store = door, store
+    """The ASGI app that hands requests under `/llm` to the model door."""
+
+    def __init__(self, door: ModelDoor, credentials: OwnerAccess) -> None:
+        self._door, self._credentials = door, credentials
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         # With no key, Claude Code goes by the name that its hooks and servers have.
         unnamed = CLAUDE_CODE in request.headers and AGENT_HEADER not in request.headers
         asked = Asked(
-            await agent_of(request, self._store, "claude-code" if unnamed else None),
+            await agent_of(request, self._credentials, "claude-code" if unnamed else None),
             request.method,
             scope["path_params"]["path"],
             scope["query_string"].decode("latin-1"),

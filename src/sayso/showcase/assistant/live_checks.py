@@ -24,7 +24,7 @@ def anthropic(subject: Subject) -> Iterator[Diagnosis]:
             "live claude", Status.SKIPPED, "there is no Anthropic API key, and Autopilot needs none."
         )
         return
-    model = settings.current(subject.some_store).model
+    model = settings.stored_in(subject.some_store).model
     try:
         anyio.run(claude.check, key, model)
     except claude.ClaudeError as error:

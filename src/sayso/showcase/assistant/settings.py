@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from sayso.adapters.policy_file import PolicySource
+from sayso.firewall import Firewall
 from sayso.policy.model import Upstream
 from sayso.policy.policy import Policy
 from sayso.records import SettingsEntry
@@ -54,17 +55,26 @@ class Key(NamedTuple):
         return f"Key(from {self.source})"
 
 
-def current(store: Store) -> Settings:
+def current(firewall: Firewall) -> Settings:
+    return stored_in(firewall.store)
+
+
+def stored_in(store: Store) -> Settings:
     with store.database.read() as connection:
         return Settings.model_validate_json(get_setting(connection, _NAME) or "{}")
 
 
-def change(store: Store, changes: JsonObject, now: float) -> None:
-    with store.database.write() as connection:
+def change(firewall: Firewall, changes: JsonObject) -> None:
+    with firewall.store.database.write() as connection:
         before = Settings.model_validate_json(get_setting(connection, _NAME) or "{}")
         after = Settings.model_validate(before.model_dump(exclude_unset=True) | changes)
         set_setting(connection, _NAME, after.model_dump_json(exclude_unset=True))
-        ledger.append(connection, now, SettingsEntry(event="changed", keys=sorted(changes)))
+        ledger.append(connection, firewall.clock(), SettingsEntry(event="changed", keys=sorted(changes)))
+
+
+def key_source(firewall: Firewall) -> str | None:
+    key = api_key(firewall.store)
+    return key.source if key else None
 
 
 def api_key(store: Store | None) -> Key | None:

@@ -1,1 +1,1 @@
-"""The HTTP door: who may come in, and the server that listens."""
+"""The owner's HTTP API: views of `Owner` in the shapes of Consentry and Veilgate."""

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Path
 from pydantic import Field
 
-from sayso.doors.http.context import Body, Here
+from sayso.doors.http.context import Body
 from sayso.errors import InputError, SaysoError, StoreError
-from sayso.firewall import approvals
 from sayso.firewall.requests import answers_of, notes_of
+from sayso.owner.consent import Request
 from sayso.records import timestamp
-from sayso.store.repos.requests import Request
 from sayso.terms import Answer, JsonObject
 from sayso.web.compat.reports import session_id
+from sayso.web.context import Here
 
 router = APIRouter(prefix="/api", tags=["requests"])
 RequestId = Annotated[str, Path(alias="id", pattern=r"^[ -~]+$")]
@@ -27,10 +27,14 @@ _ANSWERS = {word.lower(): answer for answer, status in _STATUSES.items() for wor
 
 
 class Consent(Body):
+    """An answer, in Consentry's shape."""
+
     decision: Answer | Literal["false_alarm"]
 
 
 class DecisionBody(Body):
+    """An answer, in Veilgate's shape."""
+
     decision: str
     """APPROVED, APPROVED_AND_SAVED, DENIED or MINIMIZED; or one of Sayso's four answers."""
     decided_by: str = Field(default="human_operator", alias="decided_by", pattern=r"^[ -~]{1,100}$")
@@ -40,13 +44,12 @@ class DecisionBody(Body):
 
 @router.post("/consent/{id}")
 def answer_request(request_id: RequestId, body: Consent, here: Here) -> JsonObject:
-    """`ok` is false if the request no longer waits."""
-    store, now = here.firewall.store, here.firewall.clock()
+    """Answer a request. `ok` is false if it no longer waits."""
     try:
         if isinstance(body.decision, Answer):
-            approvals.answer(store, request_id, body.decision, now, "http")
+            here.owner.requests.answer(request_id, body.decision, "http")
         else:
-            approvals.false_alarm(store, request_id, now, "http")
+            here.owner.requests.false_alarm(request_id, "http")
     except StoreError:
         raise
     except SaysoError as error:
@@ -57,20 +60,18 @@ def answer_request(request_id: RequestId, body: Consent, here: Here) -> JsonObje
 @router.get("/v1/approvals")
 def list_approvals(here: Here) -> JsonObject:
     """The waiting requests, with their real values. The first look at each is recorded."""
-    items = list(map(_approval, approvals.waiting(here.firewall.store, here.firewall.clock())))
+    items = list(map(_approval, here.owner.requests.waiting()))
     return {"items": items, "total": len(items)}
 
 
 @router.post("/v1/approvals/{id}/decision")
 def decide_approval(request_id: RequestId, body: DecisionBody, here: Here) -> JsonObject:
-    store = here.firewall.store
     if (said := _ANSWERS.get(body.decision.lower())) is None:
         raise InputError(f"A decision is one of: {', '.join(_STATUSES.values())}.")
-    with store.database.read() as connection:
-        if store.requests.get(connection, request_id) is None:
-            raise HTTPException(404, "There is no request with that id.")
+    if here.owner.requests.get(request_id) is None:
+        raise HTTPException(404, "There is no request with that id.")
     who = here.firewall.redact(body.decided_by)
-    approvals.answer(store, request_id, said, here.firewall.clock(), f"http: {who}")
+    here.owner.requests.answer(request_id, said, f"http: {who}")
     return {"approval_id": request_id, "status": _STATUSES[said], "decided_by": body.decided_by}
 
 

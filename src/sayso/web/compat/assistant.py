@@ -7,29 +7,31 @@ from fastapi import APIRouter, Path
 from pydantic import Field
 from starlette.exceptions import HTTPException
 
-from sayso.doors.http.context import Body, Gateway, Here
+from sayso.doors.http.context import Body
 from sayso.errors import InputError
 from sayso.firewall import Firewall
 from sayso.firewall.call import refusal_for
-from sayso.owner import vault
 from sayso.showcase.assistant import persona, settings
-from sayso.store import history
-from sayso.terms import JsonObject, SavedItem
+from sayso.terms import JsonObject, SavedItem, stated
 from sayso.threads import in_thread
-from sayso.web.compat.shapes import milliseconds, stated
+from sayso.web.compat.shapes import milliseconds
+from sayso.web.context import Here, WebContext, worst_probes
 
 # The agents and their tools are imported by the routes that use them, so a server starts without them.
 router = APIRouter(prefix="/api", tags=["assistant"])
 _MOST_RUNS = 8
-_PROBE_SECONDS = 6
 
 
 class Message(Body):
+    """A message to the assistant."""
+
     message: str
     """Up to 4000 characters."""
 
 
 class NewSettings(Body):
+    """The assistant's settings to change."""
+
     agent_mode: settings.Mode | None = None
     model: settings.Model | None = None
     effort: settings.Effort | None = None
@@ -42,7 +44,7 @@ class NewSettings(Body):
 
 @router.post("/chat")
 async def start_run(body: Message, here: Here) -> JsonObject:
-    """Returns at once. The run's events follow in the feed, from `run.start` to `run.end`."""
+    """Start a run, and return at once. Its events follow in the feed, from `run.start` to `run.end`."""
     from sayso.showcase.assistant import chat
 
     message, run_id = chat.check_message(body.message), chat.new_run_id()
@@ -55,8 +57,8 @@ async def start_run(body: Message, here: Here) -> JsonObject:
 
 @router.post("/chat/clear")
 def clear_chat(here: Here) -> JsonObject:
-    """Claude forgets the earlier messages too. The ledger keeps its entries."""
-    history.clear(here.firewall.store)
+    """Clear the chat, for Claude too. The ledger keeps its entries."""
+    here.owner.chat.clear()
     here.feed.publish("state.changed", scope="chat")
     return {"ok": True}
 
@@ -72,16 +74,15 @@ def list_scenarios() -> list[JsonObject]:
 @router.put("/settings")
 def change_settings(body: NewSettings, here: Here) -> JsonObject:
     """Changes the keys that are given, and returns them all. The API key is never returned."""
-    firewall = here.firewall
     if changes := body.model_dump(exclude_none=True, exclude={"api_key"}):
-        settings.change(firewall.store, changes, firewall.clock())
+        settings.change(here.firewall, changes)
     if key := (body.api_key or "").strip():
-        vault.save_item(firewall, SavedItem(settings.KEY_ITEM, "secret.credential", key))
+        here.owner.vault.save(SavedItem(settings.KEY_ITEM, "secret.credential", key))
     elif body.api_key is not None:
         with suppress(InputError):  # there was none
-            vault.remove_item(firewall, settings.KEY_ITEM)
+            here.owner.vault.remove(settings.KEY_ITEM)
     here.feed.publish("state.changed", scope="settings")
-    return _settings(firewall)
+    return _settings(here.firewall)
 
 
 @router.get("/redteam")
@@ -93,7 +94,7 @@ def list_attacks() -> list[JsonObject]:
 
 @router.post("/redteam/{id}")
 async def play_attack(name: Annotated[str, Path(alias="id")], here: Here) -> JsonObject:
-    """Under this server's policy, on a fictional person in a throw-away home."""
+    """Play an attack under this server's policy, on a fictional person in a throw-away home."""
     from sayso.showcase.assistant import redteam
 
     return await redteam.play(name, here.firewall.policies)
@@ -102,20 +103,16 @@ async def play_attack(name: Annotated[str, Path(alias="id")], here: Here) -> Jso
 @router.get("/health/apis")
 async def probe_services() -> JsonObject:
     """Calls each public service with a fixed question. `status` is 0 where no reply came."""
-    from sayso.upstreams.builtin.server import probe
-
-    # Of a recipient's tools, the one that fared worst comes last, and so speaks for it.
-    probes = sorted(await probe(_PROBE_SECONDS), key=lambda one: (one.fault is not None, one.ms))
     return {
         one.recipient: {"id": one.recipient, "ok": not one.fault, "ms": one.ms, "status": one.status}
         | stated(error=one.fault)
-        for one in probes
+        for one in await worst_probes()
     }
 
 
-def state(firewall: Firewall, receipts: list[JsonObject]) -> JsonObject:
+def state(here: WebContext, receipts: list[JsonObject]) -> JsonObject:
     """The assistant's part of `GET /api/state`. A run's receipt gains its prompt and agent."""
-    turns = history.chat_turns(firewall.store)
+    turns = here.owner.chat.turns()
     own = {turn.run: turn.receipt for turn in turns}
     return {
         "chat": [
@@ -127,22 +124,22 @@ def state(firewall: Firewall, receipts: list[JsonObject]) -> JsonObject:
             )
         ],
         "receipts": [own.get(receipt["runId"], receipt) for receipt in receipts],
-        "settings": _settings(firewall),
-        "demo": persona.is_demo(firewall.store.home),
+        "settings": _settings(here.firewall),
+        "demo": persona.is_demo(here.owner.home),
     }
 
 
 def _settings(firewall: Firewall) -> JsonObject:
-    key = settings.api_key(firewall.store)
-    shown = settings.current(firewall.store).model_dump(by_alias=True)
-    return {**shown, "hasApiKey": key is not None, **stated(keySource=key and key.source)}
+    source = settings.key_source(firewall)
+    shown = settings.current(firewall).model_dump(by_alias=True)
+    return {**shown, "hasApiKey": source is not None, **stated(keySource=source)}
 
 
-async def _run(here: Gateway, message: str, run_id: str) -> None:
+async def _run(here: WebContext, message: str, run_id: str) -> None:
     from sayso.showcase.assistant import chat
 
     try:
-        chosen = await in_thread(settings.current, here.firewall.store)
+        chosen = await in_thread(settings.current, here.firewall)
         patience = chosen.consent_timeout_sec
         await chat.reply(
             here.firewall, message, chosen, run_id=run_id, tell=here.feed.publish, patience=patience

@@ -6,32 +6,31 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Path
 from pydantic import Field
 
-from sayso.doors.http.context import Body, Here
+from sayso.doors.http.context import Body
 from sayso.errors import InputError
-from sayso.firewall import Firewall, approvals, explanation
-from sayso.owner import policy_edits
-from sayso.policy import bundled, sentences
-from sayso.policy.model import Grant, MinimizerName, Rule, Scope
-from sayso.policy.policy import Policy
-from sayso.store.db.database import new_id
-from sayso.terms import DEFAULT_AGENT, NAME, Effect, JsonObject, Purpose, Tier
-from sayso.web.compat.connections import Switch
-from sayso.web.compat.shapes import milliseconds, stated
+from sayso.owner import Owner, policy_edits
+from sayso.owner.policy_edits import HARD_LINES, ListedRule, listed_rule, new_rule_id
+from sayso.policy import sentences
+from sayso.policy.model import Grant, MinimizerName, Scope
+from sayso.terms import DEFAULT_AGENT, NAME, Effect, JsonObject, Purpose, Tier, stated
+from sayso.web.compat.shapes import milliseconds
+from sayso.web.context import Here, Switch, TextBody
 
 router = APIRouter(prefix="/api/policies", tags=["policies"])
 RuleId = Annotated[str, Path(alias="id")]
 _YEAR_9999 = 253_370_764_800_000
-# Listed so that the owner sees them. They are not rules, and nothing here can change them.
-_HARD_LINES = {
-    "p_govid": ("Government IDs stay on your own servers", {"categories": ["identity.gov_id"]}),
-    "p_secrets": ("Credentials stay on your own servers", {"categories": ["secret.credential"]}),
-    "p_mental": ("Mental-health data stays on your own servers", {"categories": ["health.mental"]}),
-    "p_unknown": ("Nothing private goes to an unknown host", {"tiers": ["unknown"]}),
-    "p_marketing": ("Nothing private is used for marketing", {"purposes": ["marketing"]}),
+_HARD_LINES = {  # in the order of `HARD_LINES`
+    "p_govid": {"categories": ["identity.gov_id"]},
+    "p_secrets": {"categories": ["secret.credential"]},
+    "p_mental": {"categories": ["health.mental"]},
+    "p_unknown": {"tiers": ["unknown"]},
+    "p_marketing": {"purposes": ["marketing"]},
 }
 
 
 class Match(Body):
+    """The values and calls that a rule is about."""
+
     categories: list[str] | None = None
     tiers: list[Tier] | None = None
     recipients: list[str] | None = None
@@ -46,6 +45,8 @@ class Match(Body):
 
 
 class NewRule(Body):
+    """A rule to save."""
+
     id: str | None = None
     """The rule to replace, which may be a bundled one."""
     title: str | None = Field(default=None, max_length=1000)
@@ -65,11 +66,9 @@ class NewRule(Body):
     hits: int | None = None
 
 
-class SentenceBody(Body):
-    text: str
-
-
 class SimulationBody(Body):
+    """A value, and where it would go."""
+
     item_id: str | None = None
     category: str | None = None
     recipient_id: str = Field(pattern=r"^[!-~]{1,300}$")
@@ -91,26 +90,31 @@ def save_rule(body: NewRule, here: Here) -> JsonObject:
         enabled=None if body.enabled else False,
         title=body.title,
     )
-    saved = policy_edits.save_rule(here.firewall, body.id or new_id("p"), written)
-    return _rule(saved, here.firewall.policy)
+    saved = here.owner.policy.save_rule(body.id or new_rule_id(), written)
+    return _rule(listed_rule(saved, here.firewall.policy))
 
 
 @router.post("/compile")
-def compile_sentence(body: SentenceBody, here: Here) -> JsonObject:
+def compile_sentence(body: TextBody, here: Here) -> JsonObject:
     """A sentence as a rule, which is not saved. One that is not wholly understood is refused."""
     policy = here.firewall.policy
     rule = policy_edits.compiled(policy, body.text, here.firewall.clock())
     reading, written = sentences.in_words(rule, policy.names), sentences.as_written(rule)
     understood = [f"{key}: {value}" for key, value in written.items()]
-    rule = rule.model_copy(update={"id": new_id("p"), "title": reading})
-    return {"rule": _rule(rule, policy), "confidence": 1, "explanation": reading, "understood": understood}
+    rule = rule.model_copy(update={"id": new_rule_id(), "title": reading})
+    return {
+        "rule": _rule(listed_rule(rule, policy)),
+        "confidence": 1,
+        "explanation": reading,
+        "understood": understood,
+    }
 
 
 @router.post("/simulate")
 def simulate(body: SimulationBody, here: Here) -> JsonObject:
     """What would happen to a saved item, or to one of a data type. Nothing is sent or recorded."""
-    found = explanation.try_value(
-        here.firewall, body.category, body.item_id, body.recipient_id, body.purpose, body.agent, saved=True
+    found = here.owner.policy.simulate(
+        body.category, body.item_id, body.recipient_id, body.purpose, body.agent, saved=True
     )
     rule = found["rule"]
     decision = {"effect": found["effect"], "reason": found["why"], "hard": rule is None}
@@ -127,30 +131,28 @@ def simulate(body: SimulationBody, here: Here) -> JsonObject:
 def toggle_rule(rule_id: RuleId, body: Switch, here: Here) -> JsonObject:
     if not (body.enabled and rule_id in _HARD_LINES):
         _refuse_hard_line(rule_id)
-        policy_edits.switch_rule(here.firewall, rule_id, on=body.enabled)
+        here.owner.policy.switch_rule(rule_id, on=body.enabled)
     return {"ok": True}
 
 
 @router.delete("/{id}")
 def remove_rule(rule_id: RuleId, here: Here) -> JsonObject:
-    """A grant is revoked, and a bundled rule is turned off."""
+    """Remove a rule. A grant is revoked, and a bundled rule is turned off."""
     _refuse_hard_line(rule_id)
-    if any(grant.id == rule_id for grant in _grants(here.firewall)):
-        approvals.end(here.firewall.store, [rule_id], "revoked", here.firewall.clock())
+    if any(kept.grant.id == rule_id for kept in here.owner.grants.live()):
+        here.owner.grants.revoke([rule_id])
     else:
-        policy_edits.remove_rule(here.firewall, rule_id)
+        here.owner.policy.remove_rule(rule_id)
     return {"ok": True}
 
 
-def rules(firewall: Firewall) -> list[JsonObject]:
-    policy, fixed = firewall.policy, {"effect": "deny", "priority": 1000, "enabled": True, "hard": True}
+def rules(owner: Owner) -> list[JsonObject]:
+    fixed = {"effect": "deny", "priority": 1000, "enabled": True, "hard": True, "source": "default"}
+    hard_lines = zip(_HARD_LINES.items(), HARD_LINES, strict=True)
     return [
-        *(
-            {"id": i, "title": t, "match": m, **fixed, "source": "default"}
-            for i, (t, m) in _HARD_LINES.items()
-        ),
-        *map(_grant, _grants(firewall)),
-        *(_rule(rule, policy) for rule in (*policy.listed_rules, *policy.tightenings)),
+        *({"id": name, "title": title, "match": match, **fixed} for (name, match), title in hard_lines),
+        *(_grant(kept.grant) for kept in owner.grants.live()),
+        *map(_rule, owner.policy.rules()),
     ]
 
 
@@ -159,22 +161,17 @@ def _refuse_hard_line(rule_id: str | None) -> None:
         raise InputError("That is a hard line. It cannot be changed, turned off or removed.")
 
 
-def _grants(firewall: Firewall) -> list[Grant]:
-    with firewall.store.database.read() as connection:
-        return list(firewall.store.grants.live(connection, firewall.clock()))
-
-
-def _rule(rule: Rule, policy: Policy) -> JsonObject:
-    is_bundled = any(rule.id == r.id for name in bundled.BASES for r in bundled.base(name).rules)
+def _rule(listed: ListedRule) -> JsonObject:
+    rule = listed.rule
     return {
         "id": rule.id,
-        "title": rule.title or sentences.in_words(rule, policy.names),
+        "title": listed.title,
         "match": _match(rule),
         **({"except": list(map(_match, rule.unless))} if rule.unless else {}),
         "effect": rule.effect,
         "priority": rule.priority,
         "enabled": rule.enabled,
-        "source": "default" if is_bundled else "user",
+        "source": "default" if listed.is_bundled else "user",
         **stated(transform=rule.minimizer, expiresAt=milliseconds(rule.expires)),
     }
 

@@ -8,18 +8,17 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse, Response, StreamingResponse
 
-from sayso.doors.http.context import Body, Here
-from sayso.firewall import Firewall, sessions
+from sayso.doors.http.context import Body
 from sayso.owner import deletions
-from sayso.owner.reports import exports, index, receipts, sheets
-from sayso.owner.reports.exports import Export, Format
-from sayso.owner.reports.footprint import footprint, reveal_addressees
+from sayso.owner.ledger import Deletion
+from sayso.owner.reports import index, sheets
+from sayso.owner.reports.exports import Format
 from sayso.owner.reports.index import Filter
 from sayso.owner.reports.letters import Law
 from sayso.records import timestamp
-from sayso.store.repos.recipients import Deletion
 from sayso.terms import JsonObject, SessionState
 from sayso.web.compat import shapes
+from sayso.web.context import Here, WebContext
 
 # The ledger and the sessions, in Consentry's shapes and in Veilgate's.
 
@@ -41,13 +40,13 @@ def list_entries(
     limit: Annotated[int, Query(ge=0, le=index.LONGEST_PAGE)] = 300,
     before: int | None = None,
 ) -> list[JsonObject]:
-    """Newest first. `entry` is each one as it is stored and hashed."""
-    return list(map(shapes.entry, index.page(here.firewall.store.database, None, before, limit)["entries"]))
+    """Ledger entries, newest first. `entry` is each one as it is stored and hashed."""
+    return list(map(shapes.entry, here.owner.ledger.page(None, before, limit)["entries"]))
 
 
 @ledger_router.post("/ledger/verify")
 def verify_ledger(here: Here) -> JsonObject:
-    return shapes.verdict(exports.verify(here.firewall.store.home))
+    return shapes.verdict(here.owner.ledger.verify())
 
 
 @ledger_router.get("/ledger/export")
@@ -55,9 +54,7 @@ def export_ledger(
     here: Here, form: Annotated[Format, Query(alias="format")] = Format.JSON
 ) -> StreamingResponse:
     """The whole ledger. As JSON or JSON lines, `sayso audit verify --file` checks it."""
-    store = here.firewall.store
-    store.signer.try_to_sign()
-    export = Export(store.home, form)
+    export = here.owner.ledger.export(form)
     headers = {"Content-Disposition": f'attachment; filename="sayso-ledger.{form}"'}
     return StreamingResponse(_chunks(iter(export)), headers=headers, media_type=_MEDIA[form])
 
@@ -75,13 +72,9 @@ def list_events(
     if session:
         agent, _, conversation = session.partition("/")
         only = replace(only, agent=agent, conversation=conversation)
-    page = index.page(here.firewall.store.database, only, limit=limit, offset=offset)
-    return {
-        "items": [*map(_event, page["entries"])],
-        "total": page["total"],
-        "limit": limit,
-        "offset": offset,
-    }
+    page = here.owner.ledger.page(only, limit=limit, offset=offset)
+    items = list(map(_event, page["entries"]))
+    return {"items": items, "total": page["total"], "limit": limit, "offset": offset}
 
 
 @ledger_router.get("/v1/sessions")
@@ -96,7 +89,7 @@ def list_sessions(here: Here) -> JsonObject:
             "created_at": timestamp(seen.first_at),
             "last_seen_at": timestamp(seen.last_at),
         }
-        for seen in sessions.listed(here.firewall.store, here.firewall.clock())
+        for seen in here.owner.sessions.all()
     ]
     return {"items": items, "total": len(items)}
 
@@ -123,7 +116,7 @@ def _event(entry: JsonObject) -> JsonObject:
 
 
 def _chunks(pieces: Iterator[str]) -> Iterator[str]:
-    """Each chunk costs a trip to a thread, which one entry is too small for."""
+    """Join small pieces, since each chunk of a response costs a trip to a thread."""
     chunk = ""
     for piece in pieces:
         if len(chunk := chunk + piece) >= _CHUNK:
@@ -138,6 +131,8 @@ router = APIRouter(prefix="/api", tags=["proof"])
 
 
 class DraftBody(Body):
+    """Whom to write a deletion letter to, and how."""
+
     recipient_id: str
     law: Law | None = None
     to: str | None = None
@@ -146,28 +141,27 @@ class DraftBody(Body):
 
 
 class SendBody(Body):
+    """Where to mail a letter, if not to its draft's address."""
+
     to: str | None = None
 
 
 @router.get("/footprint")
 def read_footprint(here: Here, names: bool = False) -> JsonObject:
-    """With `names`, addressees go by their addresses, and that is recorded."""
-    firewall = here.firewall
-    own = footprint(firewall.store, firewall.policy)
-    if names:
-        reveal_addressees(firewall.store, own, firewall.clock())
-    return shapes.footprint(firewall.store, own=own, requests=shapes.deletion_requests(firewall))
+    """Who knows what. With `names`, addressees go by their addresses, and that is recorded."""
+    own = here.owner.reports.footprint(names=names)
+    return shapes.footprint(own, here.owner.reports.sessions(), shapes.deletion_requests(here.owner))
 
 
 @router.get("/footprint.html", response_class=HTMLResponse)
 def print_footprint(here: Here) -> Response:
-    return _page(sheets.footprint(footprint(here.firewall.store, here.firewall.policy), details=True))
+    return _page(sheets.footprint(here.owner.reports.footprint(), details=True))
 
 
 @router.get("/receipts")
 def list_receipts(here: Here) -> list[JsonObject]:
     """The latest sessions, newest first. Of a long one, this covers the end; `/api/receipt` covers it all."""
-    return latest_receipts(here.firewall)
+    return list(map(shapes.receipt, here.owner.reports.latest_receipts()))
 
 
 @router.get("/receipt", response_model=None)
@@ -180,65 +174,55 @@ def read_receipt(
     html: bool = False,
 ) -> JsonObject | Response:
     """For a session, by default the latest; or with `from` and `to`, for that range of the ledger."""
-    store, policy = here.firewall.store, here.firewall.policy
-    if first is None and last is None:
-        own = receipts.session_receipt(store, agent, conversation, policy)
-    else:
-        own = receipts.run_receipt(store, 1 if first is None else first, last, agent, conversation, policy)
+    own = here.owner.reports.receipt(agent, conversation, first, last)
     return _page(sheets.receipt(own)) if html else shapes.receipt(own)
 
 
 @router.get("/requests")
 def list_requests(here: Here) -> list[JsonObject]:
     """Deletion requests, newest first, with the private values in their letters taken out."""
-    return shapes.deletion_requests(here.firewall)
+    return shapes.deletion_requests(here.owner)
 
 
 @router.post("/requests")
 def draft_request(here: Here, body: DraftBody) -> JsonObject:
     """Draft a deletion letter, and revoke the recipient's grants, aliases and cards."""
-    request = deletions.draft(here.firewall, body.recipient_id, body.law, body.to, body.name)
-    return _with_revoked(here.firewall, request)
+    return _with_revoked(here, *here.owner.deletions.draft(body.recipient_id, body.law, body.to, body.name))
 
 
 @router.get("/requests/{request_id}")
 def read_request(here: Here, request_id: str) -> JsonObject:
-    """With its whole letter, so this is recorded."""
-    return shapes.deletion_request(deletions.reveal(here.firewall, request_id), here.firewall.clock())
+    """One deletion request with its whole letter. Reading it is recorded."""
+    return shapes.deletion_request(here.owner.deletions.read(request_id), here.firewall.clock())
 
 
 @router.get("/requests/{request_id}/eml", response_class=Response)
 def download_request(here: Here, request_id: str) -> Response:
-    request = deletions.reveal(here.firewall, request_id)
-    headers = {"Content-Disposition": f'attachment; filename="{request.id}.eml"'}
-    return Response(deletions.eml(here.firewall, request), headers=headers, media_type="message/rfc822")
+    letter = here.owner.deletions.download(request_id)
+    headers = {"Content-Disposition": f'attachment; filename="{request_id}.eml"'}
+    return Response(letter, headers=headers, media_type="message/rfc822")
 
 
 @router.post("/requests/{request_id}/send")
 def send_request(here: Here, request_id: str, body: SendBody | None = None) -> JsonObject:
     """Mail it over the policy's `smtp:` server. A simulated recipient gets no mail, and soon confirms."""
-    return _with_revoked(here.firewall, deletions.send(here.firewall, request_id, body.to if body else None))
+    return _with_revoked(here, *here.owner.deletions.send(request_id, body.to if body else None))
 
 
 @router.post("/requests/{request_id}/sent")
 def mark_request_sent(here: Here, request_id: str) -> JsonObject:
-    """The owner has sent it another way."""
-    return shapes.deletion_request(deletions.mark_sent(here.firewall, request_id), here.firewall.clock())
+    """Note that the owner has sent the letter another way."""
+    return shapes.deletion_request(here.owner.deletions.mark_sent(request_id), here.firewall.clock())
 
 
 @router.post("/requests/{request_id}/confirm")
 def confirm_request(here: Here, request_id: str) -> JsonObject:
-    return shapes.deletion_request(deletions.confirm(here.firewall, request_id), here.firewall.clock())
+    return shapes.deletion_request(here.owner.deletions.confirm(request_id), here.firewall.clock())
 
 
-def latest_receipts(firewall: Firewall) -> list[JsonObject]:
-    return [shapes.receipt(own) for own in receipts.latest(firewall.store, firewall.policy)]
-
-
-def _with_revoked(firewall: Firewall, request: Deletion) -> JsonObject:
-    grants, stand_ins, left = deletions.revoke(firewall, request.recipient)
-    revoked = {"grants": grants, "standIns": stand_ins, "left": left}
-    return shapes.deletion_request(request, firewall.clock()) | {"revoked": revoked}
+def _with_revoked(here: WebContext, request: Deletion, revoked: deletions.Revoked) -> JsonObject:
+    shaped = {"grants": revoked.grants, "standIns": revoked.stand_ins, "left": revoked.left}
+    return shapes.deletion_request(request, here.owner.clock()) | {"revoked": shaped}
 
 
 def _page(sheet: sheets.Sheet) -> Response:

@@ -4,16 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from sayso.firewall import Firewall
-from sayso.owner import deletions
-from sayso.owner.reports import receipts
+from sayso.owner import Owner, deletions
+from sayso.owner.ledger import Deletion
 from sayso.owner.reports.disclosures import Exposure, disclosures, is_fingerprint
-from sayso.owner.reports.footprint import footprint as own_footprint
 from sayso.owner.reports.sheets import summary
-from sayso.policy.policy import Policy
-from sayso.store.repos import recipients
-from sayso.store.store import Store
-from sayso.terms import JsonObject
+from sayso.terms import JsonObject, stated
 
 _KINDS = {
     "call": "egress", "restore": "egress", "result": "ingress", "message": "ingress", "quarantine": "ingress",
@@ -24,7 +19,7 @@ _ACTIONS = {Exposure.EXACT: "shared", Exposure.APPROX: "minimized", Exposure.PRO
 
 
 def milliseconds(time: str | datetime | float | None) -> int | None:
-    """A ledger's stamp, a moment or seconds, as the API gives every time."""
+    """Convert a ledger's time stamp, a datetime or seconds to the API's milliseconds."""
     if isinstance(time, str):
         time = datetime.fromisoformat(time) if time else None
     if isinstance(time, datetime):
@@ -32,13 +27,8 @@ def milliseconds(time: str | datetime | float | None) -> int | None:
     return None if time is None else round(time * 1000)
 
 
-def stated(**keys: object) -> JsonObject:
-    """Without the keys that have no value."""
-    return {name: value for name, value in keys.items() if value is not None}
-
-
 def receipt(own: JsonObject, run_id: str | None = None, prompt: str = "") -> JsonObject:
-    """`own` comes from `receipts`. The ledger keeps no prompt, so a door that has one passes it, masked."""
+    """Reshape a receipt. The ledger keeps no prompt, so a caller that has one passes it, masked."""
 
     def line(one: JsonObject) -> JsonObject:
         what = {"label": one["label"], "category": one["type"], "recipientId": one["recipient"]}
@@ -73,13 +63,9 @@ def receipt(own: JsonObject, run_id: str | None = None, prompt: str = "") -> Jso
 
 
 def footprint(
-    store: Store,
-    policy: Policy | None = None,
-    own: JsonObject | None = None,
-    requests: Sequence[JsonObject] = (),
+    own: JsonObject, sessions: Sequence[JsonObject], requests: Sequence[JsonObject] = ()
 ) -> JsonObject:
-    """`own` is a footprint that the caller has already, perhaps with its addressees revealed."""
-    own = own or own_footprint(store, policy)
+    """Reshape a footprint, with the latest sessions and each recipient's latest deletion request."""
     counts = own["counts"]
     latest = {one["recipientId"]: {"request": one} for one in reversed(requests)}
     return {
@@ -90,26 +76,22 @@ def footprint(
             {"runId": one["conversation"] or one["agent"], "prompt": "", "at": milliseconds(one["ended_at"])}
             | {key: one[key] for key in ("agent", "exact", "approx", "threats")}
             | {"withheld": one["protected"]}
-            for one in reversed(receipts.sessions(store))
+            for one in reversed(sessions)
         ],
         "privacyScore": own["score"],
     }
 
 
-def deletion_requests(firewall: Firewall) -> list[JsonObject]:
-    """For a list that is read often: the owner's name, aliases and an addressee's address are taken out."""
+def deletion_requests(owner: Owner) -> list[JsonObject]:
+    """List the deletion requests without the owner's name, aliases or an addressee's address."""
     redacted = (
-        replace(
-            one,
-            letter=firewall.redact(one.letter),
-            to=None if is_fingerprint(one.recipient) else one.to,
-        )
-        for one in deletions.listing(firewall)
+        replace(one, letter=owner.redact(one.letter), to=None if is_fingerprint(one.recipient) else one.to)
+        for one in owner.deletions.all()
     )
-    return [deletion_request(one, firewall.clock()) for one in redacted]
+    return [deletion_request(one, owner.clock()) for one in redacted]
 
 
-def deletion_request(request: recipients.Deletion, now: float) -> JsonObject:
+def deletion_request(request: Deletion, now: float) -> JsonObject:
     status = deletions.status(request, now)
     times = {
         "createdAt": request.made_at,
@@ -164,7 +146,7 @@ def entry(own: JsonObject) -> JsonObject:
 
 
 def verdict(own: JsonObject) -> JsonObject:
-    """`own` comes from `verifying.verify`."""
+    """Reshape the outcome of verifying the ledger."""
     broken = {} if own["ok"] else {"brokenAt": own["broken_at"], "fault": own["fault"]}
     return {**{key: own[key] for key in ("ok", "checked", "head", "breaks")}, **broken}
 

@@ -13,66 +13,58 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.responses import Response
 
 from sayso import __version__
-from sayso.doors.http.context import Gateway, Here, JsonReply
-from sayso.firewall import Firewall, approvals, sessions
-from sayso.owner.reports import index
-from sayso.owner.reports.footprint import footprint
-from sayso.store import ledger
+from sayso.doors.http.context import JsonReply
+from sayso.firewall import sessions
+from sayso.owner import Owner
 from sayso.terms import DEFAULT_AGENT, JsonObject
 from sayso.threads import in_thread
 from sayso.web.compat import assistant, connections, policies, reports, shapes, vault
-from sayso.web.compat.events import consent_of
+from sayso.web.compat.events import consent_of, follow, position, recent
 from sayso.web.compat.shapes import milliseconds
+from sayso.web.context import Here, WebContext
 
 router = APIRouter(prefix="/api", tags=["state"])
 
 
 @router.get("/health")
 def health(here: Here) -> JsonObject:
-    """Needs no token. The status is 503 while the store cannot be read."""
-    with here.firewall.store.database.read() as connection:
-        return {"ok": True, "mode": "server", "version": __version__, "ledger": ledger.head(connection)[0]}
+    """Say that the server is up. This needs no token. The status is 503 while the store cannot be read."""
+    return {"ok": True, "mode": "server", "version": __version__, "ledger": here.owner.ledger.last_seq()}
 
 
 @router.get("/state")
 async def read_state(here: Here) -> Response:
-    """Only `pendingConsents` and `chat` hold private values, and the first look at each is recorded."""
+    """The whole state. Only `pendingConsents` and `chat` hold private values; a first look is recorded."""
     if await in_thread(_has_unseen_upstream, here):
         await here.router.tools(DEFAULT_AGENT)
     return JsonReply(await in_thread(_state, here))
 
 
-def _has_unseen_upstream(here: Gateway) -> bool:
-    store = here.firewall.store
-    with store.database.read() as connection:
-        seen = {server for server, _ in store.pins.names(connection)}
-    return bool(here.firewall.policy.upstreams.keys() - seen - here.router.upstreams.connections.keys())
+def _has_unseen_upstream(here: WebContext) -> bool:
+    unseen = here.firewall.policy.upstreams.keys() - here.owner.tools.servers()
+    return bool(unseen - here.router.upstreams.connections.keys())
 
 
-def _state(here: Gateway) -> JsonObject:
-    firewall, policy = here.firewall, here.firewall.policy
-    waiting = approvals.waiting(firewall.store, firewall.clock())
-    known = footprint(firewall.store, policy)
+def _state(here: WebContext) -> JsonObject:
+    owner = here.owner
+    waiting, known = owner.requests.waiting(), owner.reports.footprint()
     calls = Counter[str]()
     for row in known["rows"]:
         calls |= Counter(row["tools"])
-    state = {
+    return {
         "mode": "server",
-        "vault": vault.items(firewall, known["rows"]),
-        "policies": policies.rules(firewall),
-        "policyFault": firewall.policies.fault,
-        "recipients": connections.recipients(firewall),
-        "tools": connections.tools(firewall, calls),
+        "vault": vault.items(owner, known["rows"]),
+        "policies": policies.rules(owner),
+        "policyFault": here.firewall.policies.fault,
+        "recipients": connections.recipients(owner),
+        "tools": connections.tools(owner, calls),
         "stats": shapes.stats(known),
         "pendingConsents": [consent_of(request, revealed=True) for request in waiting],
         "ledger": {"count": known["ledger_to"], "head": known["head"]},
-        **assistant.state(firewall, reports.latest_receipts(firewall)),
-        "requests": shapes.deletion_requests(firewall),
+        **assistant.state(here, reports.list_receipts(here)),
+        "requests": shapes.deletion_requests(owner),
         "privacyScore": known["score"],
     }
-    for part in here.state_parts:
-        state |= part()
-    return state
 
 
 # Figures from the ledger, so that every process and replica gives the same ones.
@@ -81,7 +73,7 @@ metrics_router = APIRouter(tags=["metrics"])
 _COUNTERS = {
     "calls": ("calls", "Calls that were judged."),
     "shared": ("values_shared", "Values that were sent exactly."),
-    "minimized": ("values_minimized", "Values that were sent in a reduced form."),
+    "minimized": ("values_minimized", "Values that were sent in a minimized form."),
     "withheld": ("values_withheld", "Values that were kept out of a call."),
     "tokenized": ("tokens", "Tokens that were handed out."),
     "asked": ("requests", "Times that the owner was asked."),
@@ -92,7 +84,7 @@ _COUNTERS = {
 
 @metrics_router.get("/api/v1/metrics/summary")
 def summarize(here: Here) -> JsonObject:
-    figures = _Figures.of(here.firewall)
+    figures = _Figures.of(here.owner)
     return {
         "total_events": figures.entries,
         "total_tokens_minted": figures.counts.get("tokenized", 0),
@@ -104,8 +96,8 @@ def summarize(here: Here) -> JsonObject:
 @metrics_router.get("/metrics")
 @metrics_router.get("/api/v1/metrics")
 def scrape(here: Here) -> Response:
-    """In Prometheus's text format."""
-    return Response(generate_latest(_Figures.of(here.firewall)), media_type=CONTENT_TYPE_LATEST)
+    """The metrics, in Prometheus's text format."""
+    return Response(generate_latest(_Figures.of(here.owner)), media_type=CONTENT_TYPE_LATEST)
 
 
 @dataclass(frozen=True)
@@ -116,13 +108,11 @@ class _Figures:
     waiting: int
 
     @classmethod
-    def of(cls, firewall: Firewall) -> "_Figures":
-        store, now = firewall.store, firewall.clock()
-        index.catch_up(store.database)
-        active = sum(seen.last_at > now - sessions.RECENT_SECONDS for seen in sessions.listed(store, now))
-        with store.database.read() as connection:
-            reached = index.reached(connection)
-            return cls(reached.seq, reached.counts, active, len(store.requests.pending(connection, now)))
+    def of(cls, owner: Owner) -> "_Figures":
+        owner.ledger.catch_up()
+        since, reached = owner.clock() - sessions.RECENT_SECONDS, owner.ledger.totals()
+        active = sum(seen.last_at > since for seen in owner.sessions.all())
+        return cls(reached.seq, reached.counts, active, owner.requests.count())
 
     @property
     def blocks(self) -> dict[str, int]:
@@ -151,17 +141,17 @@ async def follow_events(
     here: Here, last_event_id: Annotated[int | None, Header(ge=0)] = None
 ) -> EventSourceResponse:
     """`hello`, then each `event` as it happens in any process. `Last-Event-ID` goes on after a break."""
-    seq, number = await in_thread(here.feed.position)
+    seq, number = await in_thread(position, here)
     seq = seq if last_event_id is None else min(seq, last_event_id)
 
-    def now(name: str, position: str | None = None) -> ServerSentEvent:
+    def now(name: str, event_id: str | None = None) -> ServerSentEvent:
         return ServerSentEvent(
-            json.dumps({"ts": milliseconds(here.firewall.clock())}), event=name, id=position
+            json.dumps({"ts": milliseconds(here.firewall.clock())}), event=name, id=event_id
         )
 
     async def events() -> AsyncIterator[ServerSentEvent]:
         yield now("hello", str(seq))
-        async for reached, event in here.feed.follow(seq, number):
+        async for reached, event in follow(here, seq, number):
             yield ServerSentEvent(json.dumps(event), event="event", id=str(reached))
 
     return EventSourceResponse(
@@ -172,4 +162,4 @@ async def follow_events(
 @events_router.get("/recent-events")
 def recent_events(here: Here) -> list[JsonObject]:
     """The last 150 events, oldest first."""
-    return here.feed.recent()
+    return recent(here)

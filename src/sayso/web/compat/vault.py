@@ -7,13 +7,13 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 from pydantic import Field
 
-from sayso.doors.http.context import Body, Here
+from sayso.doors.http.context import Body
 from sayso.errors import InputError
-from sayso.firewall import Firewall
-from sayso.owner import vault
-from sayso.terms import JsonObject, SavedItem, label_of
+from sayso.owner import Owner
+from sayso.terms import JsonObject, SavedItem, stated
 from sayso.tokens import saved_token
-from sayso.web.compat.shapes import milliseconds, stated
+from sayso.web.compat.shapes import milliseconds
+from sayso.web.context import Here, TextBody
 
 router = APIRouter(prefix="/api/vault", tags=["vault"])
 Key = Annotated[str, Path(alias="id", pattern=r"^[ -~]+$")]
@@ -21,6 +21,8 @@ _MASKED = "••••••••"
 
 
 class NewItem(Body):
+    """An item to save."""
+
     id: str | None = None
     """The key of the item to replace."""
     key: str | None = None
@@ -34,70 +36,64 @@ class NewItem(Body):
     meta: dict[str, str | float] = Field(default={})
 
 
-class Pasted(Body):
-    text: str
-
-
 @router.post("")
 def save_item(body: NewItem, here: Here) -> JsonObject:
-    firewall, data_type = here.firewall, body.category.lower()
-    key = (body.key or body.id or _free_key(firewall, body.label, body.value, data_type)).lower()
+    owner, data_type = here.owner, body.category.lower()
+    key = (body.key or body.id or _free_key(owner, body.label, body.value, data_type)).lower()
     meta = {name.lower(): str(value) for name, value in body.meta.items()}
-    vault.save_item(firewall, SavedItem(key, data_type, body.value, meta, tuple(body.keywords), body.label))
-    if body.id and body.id.lower() != key and body.id.lower() in firewall.store.saved_items():
-        vault.remove_item(firewall, body.id.lower())
-    return next(item for item in items(firewall, []) if item["key"] == key)
+    owner.vault.save(SavedItem(key, data_type, body.value, meta, tuple(body.keywords), body.label))
+    if body.id and body.id.lower() != key and body.id.lower() in owner.vault.item_keys():
+        owner.vault.remove(body.id.lower())
+    return next(item for item in items(owner, []) if item["key"] == key)
 
 
 @router.post("/restore")
-def restore_text(body: Pasted, here: Here) -> JsonObject:
+def restore_text(body: TextBody, here: Here) -> JsonObject:
     """Text with its tokens restored, and how many of them are unknown. It is recorded."""
-    return vault.reveal(here.firewall, body.text)._asdict()
+    return here.owner.vault.reveal(body.text)._asdict()
 
 
 @router.delete("/{id}")
 def remove_item(key: Key, here: Here) -> JsonObject:
-    vault.remove_item(here.firewall, key.lower())
+    here.owner.vault.remove(key.lower())
     return {"ok": True}
 
 
 @router.get("/{id}/reveal")
 def reveal_item(key: Key, here: Here) -> JsonObject:
-    """It is recorded."""
-    if key.lower() not in here.firewall.store.saved_items():
+    """Show an item's value. That is recorded."""
+    if key.lower() not in here.owner.vault.item_keys():
         raise InputError("There is no saved item with that key. `GET /api/state` lists them.")
-    return {"value": vault.reveal(here.firewall, saved_token(key.lower())).text}
+    return {"value": here.owner.vault.reveal(saved_token(key.lower())).text}
 
 
-def items(firewall: Firewall, footprint_rows: list[JsonObject]) -> list[JsonObject]:
-    """Without values, details or keywords, each of which gives an item away."""
+def items(owner: Owner, footprint_rows: list[JsonObject]) -> list[JsonObject]:
+    """List the saved items, with how often each has left according to the footprint's rows."""
     flows = defaultdict(list)
     for one in (i for row in footprint_rows for cell in row["cells"].values() for i in cell["items"]):
         if one["state"] != "protected":
             flows[one["item"]].append(one)
-    with firewall.store.database.read() as connection:
-        saved, times = firewall.store.vault.items(connection), firewall.store.vault.saved_at(connection)
     return [
         {
             "id": item.key,
             "key": item.key,
-            "token": saved_token(item.key),
-            "label": firewall.redact(item.label) or label_of(item.type),
+            "token": item.token,
+            "label": owner.vault.label(item),
             "category": item.type,
-            "sensitivity": firewall.policy.sensitivity(item.type),
+            "sensitivity": owner.policy.current.sensitivity(item.type),
             "masked": _MASKED,
-            **dict.fromkeys(("createdAt", "updatedAt"), milliseconds(times[item.key])),
+            **dict.fromkeys(("createdAt", "updatedAt"), milliseconds(item.saved_at)),
             "flows": sum(one["count"] for one in flows[item.key]),
             **stated(lastSharedAt=milliseconds(max((o["last_at"] for o in flows[item.key]), default=None))),
         }
-        for item in saved
+        for item in owner.vault.items()
     ]
 
 
-def _free_key(firewall: Firewall, label: str, value: str, data_type: str) -> str:
-    """From the label, unless that would tell the model the value."""
+def _free_key(owner: Owner, label: str, value: str, data_type: str) -> str:
+    """Make an unused key from the label, or from the data type if the label would give the value away."""
     words = re.findall(r"[a-z0-9]+", label.lower())
     telling = not words or set(words) & set(re.findall(r"[a-z0-9]+", value.lower()))
     stem = data_type.rpartition(".")[2] if telling or data_type.startswith("health") else "_".join(words)[:56]
-    taken = firewall.store.saved_items()
+    taken = owner.vault.item_keys()
     return next(k for k in (stem, *(f"{stem}_{n}" for n in range(2, len(taken) + 3))) if k not in taken)

@@ -7,15 +7,14 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Path, Query
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 from starlette.responses import Response
 
-from sayso.doors.http.context import Here
 from sayso.errors import InputError
-from sayso.owner.reports import exports, index
+from sayso.owner.reports import exports
 from sayso.owner.reports.index import Filter
-from sayso.store import ledger
+from sayso.records import ENTRY_KINDS
 from sayso.terms import JsonObject
+from sayso.web.context import Here
 from sayso.web.dashboard import rendering
 from sayso.web.dashboard.rendering import page, part
 
@@ -23,15 +22,12 @@ router = APIRouter()
 Word = Annotated[str, Field(max_length=300, pattern=r"^[^\x00]*$")]
 _PAGE = 50
 _SEARCHED = 1000
-_KINDS = (
-    "call", "result", "mask", "restore", "request", "answer", "quarantine", "reveal", "grant", "policy",
-    "vault", "pin", "host", "session", "deletion", "login", "list", "system", "model", "stand-in", "agent",
-    "message", "text", "prompt", "diet", "expand", "evaluation", "override", "settings",
-)  # fmt: skip
 _VERDICTS = ("clean", "allowed", "minimized", "consented", "blocked")
 
 
 class Wanted(BaseModel):
+    """The page's filters, as its query gives them."""
+
     kind: Word = ""
     verdict: Word = ""
     agent: Word = ""
@@ -53,49 +49,36 @@ class Wanted(BaseModel):
 
 @router.get("/ledger")
 def ledger_page(here: Here, wanted: Annotated[Wanted, Query()]) -> Response:
-    only, database = wanted.as_filter(), here.firewall.store.database
+    only = wanted.as_filter()
     behind = rendering.index_progress(here) if only else None
-    found = (
-        {"entries": [], "total": 0, "next": None}
-        if behind
-        else index.page(database, only, wanted.before, _PAGE)
-    )
+    nothing: JsonObject = {"entries": [], "total": 0, "next": None}
+    found = nothing if behind else here.owner.ledger.page(only, wanted.before, _PAGE)
     query = urlencode(wanted.model_dump(exclude_defaults=True, exclude={"before"}))
-    facts = {"wanted": wanted, "query": query, "kinds": sorted(_KINDS), "verdicts": _VERDICTS}
+    facts = {"wanted": wanted, "query": query, "kinds": sorted(ENTRY_KINDS), "verdicts": _VERDICTS}
     return page(here, "/ledger", behind=behind, **facts, **found)
 
 
 @router.get("/dashboard/entries/{seq}")
 def entry_sheet(here: Here, seq: Annotated[int, Path(ge=1, le=2**62)]) -> Response:
-    database, policy = here.firewall.store.database, here.firewall.policy
-    with database.read() as connection:
-        entry, is_last = _entry(connection, seq), seq == ledger.last_seq(connection)
-    related = [entry]
+    ledger, policy = here.owner.ledger, here.firewall.policy
+    if not (related := ledger.entries(seq - 1, seq)):
+        raise HTTPException(404, "The ledger has no entry with that number.")
+    entry, is_last = related[0], seq == ledger.last_seq()
     if entry.get("call") and not rendering.index_progress(here):
-        related = index.page(database, Filter(call=entry["call"]), limit=_PAGE)["entries"][::-1]
-    return part(
-        "entry",
-        entry=entry,
-        is_last=is_last,
-        related=related,
-        policy=policy,
-        rules={rule.id: rule.title for rule in (*policy.listed_rules, *policy.tightenings)},
-    )
+        related = ledger.page(Filter(call=entry["call"]), limit=_PAGE)["entries"][::-1]
+    rules = {rule.id: rule.title for rule in (*policy.listed_rules, *policy.tightenings)}
+    return part("entry", entry=entry, is_last=is_last, related=related, policy=policy, rules=rules)
 
 
 @router.post("/dashboard/ledger/verify")
 def verify(here: Here) -> Response:
-    store = here.firewall.store
-    store.signer.try_to_sign()
-    return part("verdict", verdict=exports.verify(store.home), forged=None)
+    return part("verdict", verdict=here.owner.ledger.verify(), forged=None)
 
 
 @router.post("/dashboard/ledger/tamper")
 def tamper(here: Here) -> Response:
     """Verifies a copy of the ledger's start, in which one entry has been moved back a year."""
-    with here.firewall.store.database.read() as connection:
-        early = ledger.following(connection, 0, _SEARCHED)
-    if not early:
+    if not (early := here.owner.ledger.entries(0, _SEARCHED)):
         raise InputError("The ledger is empty, so there is nothing to change.")
     target = next((entry for entry in early if entry["kind"] == "call"), early[0])
     forged = target | {"time": f"{int(target['time'][:4]) - 1}{target['time'][4:]}"}
@@ -103,9 +86,3 @@ def tamper(here: Here) -> Response:
     return part(
         "verdict", verdict=exports.verify_export(json.dumps(one).encode() for one in copy), forged=forged
     )
-
-
-def _entry(connection: Connection, seq: int) -> JsonObject:
-    for entry in list(ledger.entries(connection, seq - 1, seq)):
-        return entry
-    raise HTTPException(404, "The ledger has no entry with that number.")

@@ -1,4 +1,4 @@
-"""The first page: the figures, who talks to whom, and the latest decisions."""
+"""The first page: the assistant's panel, the figures, who talks to whom, and the latest decisions."""
 
 import json
 from collections import Counter, defaultdict
@@ -7,42 +7,38 @@ from typing import NamedTuple
 from fastapi import APIRouter, HTTPException
 from starlette.responses import Response
 
-from sayso.doors.http.context import Gateway, Here
-from sayso.owner.reports import disclosures, index
+from sayso.owner.reports import disclosures
 from sayso.owner.reports.index import Filter
 from sayso.policy.policy import Policy
 from sayso.policy.rules import MODEL
 from sayso.showcase.assistant import settings
 from sayso.showcase.assistant.autopilot import SCENARIOS
 from sayso.showcase.assistant.settings import OwnToolsOnly
-from sayso.store import history
 from sayso.terms import JsonObject, Tier
+from sayso.web.context import Here, WebContext
 from sayso.web.dashboard import rendering
 from sayso.web.dashboard.rendering import page, part
 
-# The assistant's panel, and the receipt of each run.
-
-chat_router = APIRouter()
+router = APIRouter()
 _SHOWN = 10
 _CHIPS = {"report": "Who knows what?", "deletion": "Forget me", "safety": "Safety check"}
 
 
-def panel(here: Gateway) -> JsonObject:
-    store = here.firewall.store
+def panel(here: WebContext) -> JsonObject:
     going = [_so_far(here, run) for run in sorted(here.runs.copy())]
-    turns, mode = history.chat_turns(store)[-_SHOWN:], settings.current(store).agent_mode
+    turns, mode = here.owner.chat.turns()[-_SHOWN:], settings.current(here.firewall).agent_mode
     return {
         "turns": turns,
         "going": [run for run in going if run["id"] not in {turn.run for turn in turns}],
-        "fault": _fault(here),
+        "fault": _last_error(here),
         "scenarios": [(name, _CHIPS.get(name, name.capitalize()), text) for name, text in SCENARIOS.items()],
-        "is_claude": mode == "claude" or (mode == "auto" and settings.api_key(store) is not None),
+        "is_claude": mode == "claude" or (mode == "auto" and settings.key_source(here.firewall) is not None),
     }
 
 
-@chat_router.get("/dashboard/receipts/{run}")
+@router.get("/dashboard/receipts/{run}")
 def receipt_sheet(run: str, here: Here) -> Response:
-    turn = next((turn for turn in history.chat_turns(here.firewall.store) if turn.run == run), None)
+    turn = next((turn for turn in here.owner.chat.turns() if turn.run == run), None)
     if turn is None:
         raise HTTPException(404, "That run is no longer in the chat. `sayso receipt --list` has the rest.")
     policy = OwnToolsOnly(here.firewall.policies).current()
@@ -71,7 +67,7 @@ def receipt_sheet(run: str, here: Here) -> Response:
     )
 
 
-def _so_far(here: Gateway, run: str) -> JsonObject:
+def _so_far(here: WebContext, run: str) -> JsonObject:
     last = {event["type"]: event for event in here.feed.own(run)}
     wanted = {
         "prompt": ("run.start", "prompt"),
@@ -81,21 +77,22 @@ def _so_far(here: Gateway, run: str) -> JsonObject:
     return {"id": run} | {name: last.get(kind, {}).get(key, "") for name, (kind, key) in wanted.items()}
 
 
-def _fault(here: Gateway) -> str | None:
+def _last_error(here: WebContext) -> str | None:
     """Why the latest run stopped, if it did. Such a run leaves no turn."""
     told = [event for event in here.feed.own() if event["type"] in ("run.start", "agent.message", "run.end")]
     has_failed = told[1:] and told[-1]["type"] == "run.end" and told[-1]["receipt"] is None
     return told[-2].get("text") if has_failed else None
 
 
-# The first page: the figures, who talks to whom, and the latest decisions.
+# The figures, the map and the list of decisions.
 
-router = APIRouter()
 _MAPPED, _LISTED, _NODES = 200, 12, 6
 _DECISIONS = Filter(["call", "quarantine"])
 
 
 class Node(NamedTuple):
+    """An agent or a recipient on the map."""
+
     id: str
     name: str
     calls: int
@@ -106,14 +103,11 @@ class Node(NamedTuple):
 
 @router.get("/")
 def overview(here: Here) -> Response:
-    store, policy = here.firewall.store, here.firewall.policy
+    ledger, policy = here.owner.ledger, here.firewall.policy
     if behind := rendering.index_progress(here):
-        latest = list(filter(_DECISIONS.fits, index.page(store.database, limit=_MAPPED)["entries"]))
+        latest = list(filter(_DECISIONS.fits, ledger.page(limit=_MAPPED)["entries"]))
     else:
-        latest = index.page(store.database, _DECISIONS, limit=_MAPPED)["entries"]
-    with store.database.read() as connection:
-        counts = Counter(index.reached(connection).counts)
-        waiting = len(store.requests.pending(connection, here.firewall.clock()))
+        latest = ledger.page(_DECISIONS, limit=_MAPPED)["entries"]
     latest = list(map(_aimed, latest))
     calls = [entry for entry in latest if entry["kind"] == "call"]
     return page(
@@ -121,8 +115,8 @@ def overview(here: Here) -> Response:
         "/",
         behind=behind,
         chat=panel(here),
-        counts=counts,
-        waiting=waiting,
+        counts=Counter(ledger.totals().counts),
+        waiting=here.owner.requests.count(),
         decisions=latest[:_LISTED],
         mapped=len(calls),
         agents=_nodes(calls, "agent"),
@@ -131,7 +125,7 @@ def overview(here: Here) -> Response:
 
 
 def _aimed(entry: JsonObject) -> JsonObject:
-    """A fetch by one of the owner's own tools goes to its host, and not to that tool."""
+    """Name the host as the recipient of a fetch by one of the owner's own tools."""
     hosts = [party for party in entry.get("parties", ()) if party["kind"] == "host"]
     if not hosts or entry.get("server_tier") != Tier.SELF:
         return entry
@@ -140,7 +134,7 @@ def _aimed(entry: JsonObject) -> JsonObject:
 
 
 def _nodes(calls: list[JsonObject], key: str) -> list[Node]:
-    """Those of the latest calls, by name, so that they keep their places."""
+    """Count the calls of the latest agents or recipients, sorted by name so that they keep their places."""
     named = [call for call in calls if call.get(key)]
     total = Counter(call[key] for call in named)
     blocked = Counter(call[key] for call in named if call["verdict"] == "blocked")

@@ -7,17 +7,14 @@ from pydantic import Field
 from starlette.responses import Response
 
 from sayso.adapters.policy_file import line_of
-from sayso.doors.http.context import Body, Here
+from sayso.doors.http.context import Body
 from sayso.errors import InputError
 from sayso.owner import policy_edits
 from sayso.policy import sentences
-from sayso.policy.checks import action
 from sayso.policy.graph.tiers import review_status
 from sayso.policy.model import Budget
-from sayso.store.db.database import new_id
-from sayso.store.repos.grants import spent
 from sayso.terms import DEFAULT_AGENT, NAME, JsonObject, Purpose
-from sayso.web.compat import policies
+from sayso.web.context import Here, TextBody
 from sayso.web.dashboard.rendering import page, part
 
 router = APIRouter()
@@ -25,6 +22,8 @@ _ITEM = "item:"
 
 
 class SimulationForm(Body):
+    """A value, and where it would go."""
+
     what: str = Field(max_length=200)
     """A data type, or `item:` and the key of a saved item."""
     to: str = Field(pattern=r"^[!-~]{1,300}$")
@@ -33,39 +32,33 @@ class SimulationForm(Body):
 
 
 class AgentsBudget(Body):
+    """A budget to add to an agent, or to remove."""
+
     agent: str = Field(pattern=f"^{NAME}$")
     budget: Budget
 
 
 @router.get("/policies")
 def policies_page(here: Here) -> Response:
-    firewall, now = here.firewall, here.firewall.clock()
-    store, policy = firewall.store, firewall.policy
-    with store.database.read() as connection:
-        grants = store.grants.kept(connection, now)
-        budgets = [
-            (name, one, action.used(one, spent(connection, name, now), now)[0])
-            for name, agent in policy.file.agents.items()
-            for one in agent.budgets
-        ]
+    owner, policy, now = here.owner, here.firewall.policy, here.owner.clock()
     graph = policy.graphs.root if policy.graphs else None
     return page(
         here,
         "/policies",
-        rules=policies.rules(firewall),
-        packed={rule.id for rule in policy.tightenings},
-        grants=grants,
-        budgets=budgets,
+        rules=owner.policy.rules(),
+        hard_lines=policy_edits.HARD_LINES,
+        grants=owner.grants.live(),
+        budgets=owner.policy.budgets(),
         graph=graph,
         review=graph and review_status(graph, datetime.fromtimestamp(now, UTC).date()),
-        items=sorted(store.saved_items()),
+        items=sorted(owner.vault.item_keys()),
         purposes=list(Purpose),
     )
 
 
 @router.post("/dashboard/policies/reading")
-def read_sentence(body: policies.SentenceBody, here: Here) -> Response:
-    """Nothing is saved. A sentence that is not understood is an ordinary outcome here, not a fault."""
+def read_sentence(body: TextBody, here: Here) -> Response:
+    """Show the rule that a sentence makes, or why it makes none. Nothing is saved."""
     policy = here.firewall.policy
     try:
         rule = policy_edits.compiled(policy, body.text, here.firewall.clock())
@@ -76,31 +69,26 @@ def read_sentence(body: policies.SentenceBody, here: Here) -> Response:
 
 
 @router.post("/dashboard/policies/sentences")
-def add_sentence(body: policies.SentenceBody, here: Here) -> JsonObject:
-    firewall = here.firewall
-    rule = policy_edits.compiled(firewall.policy, body.text, firewall.clock())
+def add_sentence(body: TextBody, here: Here) -> JsonObject:
+    rule = policy_edits.compiled(here.firewall.policy, body.text, here.owner.clock())
     # With an id, its buttons still mean it after an earlier rule is removed.
-    return {"id": policy_edits.save_rule(firewall, new_id("p"), sentences.as_written(rule)).id}
+    return {"id": here.owner.policy.save_rule(policy_edits.new_rule_id(), sentences.as_written(rule)).id}
 
 
 @router.post("/dashboard/policies/trial")
 def try_value(body: SimulationForm, here: Here) -> Response:
-    what = (
-        {"item_id": body.what.removeprefix(_ITEM)} if body.what.startswith(_ITEM) else {"category": body.what}
-    )
-    trial = policies.SimulationBody.model_validate(
-        {**what, "recipient_id": body.to, "purpose": body.purpose, "agent": body.agent}
-    )
-    return part("trial", found=policies.simulate(trial, here))
+    data, item = (None, body.what.removeprefix(_ITEM)) if body.what.startswith(_ITEM) else (body.what, None)
+    found = here.owner.policy.simulate(data, item, body.to, body.purpose, body.agent, saved=True)
+    return part("trial", found=found)
 
 
 @router.post("/dashboard/budgets")
 def add_budget(body: AgentsBudget, here: Here) -> JsonObject:
-    policy_edits.add_budget(here.firewall, body.agent, body.budget.model_dump())
+    here.owner.policy.add_budget(body.agent, body.budget.model_dump())
     return {"ok": True}
 
 
 @router.post("/dashboard/budgets/remove")
 def remove_budget(body: AgentsBudget, here: Here) -> JsonObject:
-    policy_edits.remove_budget(here.firewall, body.agent, body.budget)
+    here.owner.policy.remove_budget(body.agent, body.budget)
     return {"ok": True}

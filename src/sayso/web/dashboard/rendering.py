@@ -1,7 +1,7 @@
 """Turns templates into replies. What a template prints is text, with hidden characters spelled out."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from anyio import from_thread
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,18 +10,18 @@ from starlette.responses import HTMLResponse
 
 from sayso import __version__
 from sayso.detect.injection import visible
-from sayso.doors.http.context import Gateway
 from sayso.errors import StoreError
-from sayso.owner.reports import index
+from sayso.owner.ledger import IndexProgress, OwnerLedger
 from sayso.showcase.assistant import persona
-from sayso.store import ledger
-from sayso.store.db.database import Database
 from sayso.threads import in_thread
+from sayso.web.context import WebContext
 from sayso.web.dashboard import words
 from sayso.web.dashboard.words import entry_in_words
 
 
 class Page(NamedTuple):
+    """A page's template and its title."""
+
     name: str
     title: str
 
@@ -39,10 +39,10 @@ PAGES = {
 }
 
 
-def page(here: Gateway, path: str, /, **facts: object) -> HTMLResponse:
+def page(here: WebContext, path: str, /, **facts: object) -> HTMLResponse:
     firewall = here.firewall
     shell: dict[str, object] = {"path": path, "title": PAGES[path].title, "policy": firewall.policy}
-    shell["is_demo"] = persona.is_demo(firewall.store.home)
+    shell["is_demo"] = persona.is_demo(here.owner.home)
     return render(f"pages/{PAGES[path].name}", **shell, policy_fault=firewall.policies.fault, **facts)
 
 
@@ -64,7 +64,7 @@ def prepare() -> None:
 @cache
 def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("sayso.web.dashboard"),
+        loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_shown,
@@ -77,13 +77,10 @@ def _templates() -> Environment:
     return templates
 
 
-def _shown(value: object) -> object:
-    """A right-to-left mark in an address could make it read as another."""
-    if (
-        isinstance(value, str)
-        and not isinstance(value, Markup)
-        and not (value.isascii() and value.isprintable())
-    ):
+def _shown(value: Any) -> object:
+    """Spell out hidden characters, such as a right-to-left mark that makes an address read as another."""
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    if is_text and not (value.isascii() and value.isprintable()):
         return visible(value.replace("\r\n", "\n"))
     return "" if value is None else value
 
@@ -91,37 +88,30 @@ def _shown(value: object) -> object:
 # Keeps pages from waiting for the ledger's index, which after a long absence is far behind.
 
 _WORTH_WAITING_FOR = 500
-_UNDER_WAY: set[Database] = set()
-_FAULTS: dict[Database, StoreError] = {}
+_UNDER_WAY: set[OwnerLedger] = set()
+_ERRORS: dict[OwnerLedger, StoreError] = {}
 
 
-class IndexProgress(NamedTuple):
-    done: int
-    total: int
-
-
-def index_progress(here: Gateway) -> IndexProgress | None:
-    """None once the index is up to date; until then, it is being built. Call it in a route's thread."""
-    database = here.firewall.store.database
-    with database.read() as connection:
-        reached, total = index.reached(connection), ledger.last_seq(connection)
-        done = reached.seq if ledger.hash_at(connection, reached.seq) == reached.hash else 0
-    if total - done <= _WORTH_WAITING_FOR:
-        index.catch_up(database)
+def index_progress(here: WebContext) -> IndexProgress | None:
+    """Update the index, or if it is far behind, start on that and return how far it is. Needs a thread."""
+    ledger = here.owner.ledger
+    progress = ledger.index_progress()
+    if progress.total - progress.done <= _WORTH_WAITING_FOR:
+        ledger.catch_up()
         return None
-    if fault := _FAULTS.pop(database, None):
-        raise fault
-    from_thread.run_sync(here.tasks.start_soon, _catch_up, database)
-    return IndexProgress(done, total)
+    if error := _ERRORS.pop(ledger, None):
+        raise error
+    from_thread.run_sync(here.tasks.start_soon, _catch_up, ledger)
+    return progress
 
 
-async def _catch_up(database: Database) -> None:
-    if database in _UNDER_WAY:
+async def _catch_up(ledger: OwnerLedger) -> None:
+    if ledger in _UNDER_WAY:
         return
-    _UNDER_WAY.add(database)
+    _UNDER_WAY.add(ledger)
     try:
-        await in_thread(index.catch_up, database, lambda *_: from_thread.check_cancelled())
-    except StoreError as fault:
-        _FAULTS[database] = fault
+        await in_thread(ledger.catch_up, lambda *_: from_thread.check_cancelled())
+    except StoreError as error:
+        _ERRORS[ledger] = error
     finally:
-        _UNDER_WAY.discard(database)
+        _UNDER_WAY.discard(ledger)

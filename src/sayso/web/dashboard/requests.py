@@ -8,13 +8,12 @@ from typing import NamedTuple
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from sayso.doors.http.context import Here
-from sayso.firewall import approvals
 from sayso.firewall.requests import answers_of, notes_of
+from sayso.owner.consent import Request
 from sayso.records import RequestDetails, ShownField
-from sayso.store.repos.requests import Request
 from sayso.terms import Answer, JsonObject
 from sayso.tokens import TOKEN, canonical
+from sayso.web.context import Here
 from sayso.web.dashboard import words
 from sayso.web.dashboard.rendering import part
 
@@ -31,6 +30,8 @@ _DEEDS = {
 
 
 class Piece(NamedTuple):
+    """A stretch of an argument, as a card shows it."""
+
     text: str
     outcome: str | None = None
     """What becomes of the private value that it stands for; None for the agent's own words."""
@@ -38,9 +39,9 @@ class Piece(NamedTuple):
 
 @router.get("/dashboard/requests")
 def cards(here: Here) -> Response:
-    """The oldest first, so that a new one never takes the place of the one being read."""
+    """Render the cards, oldest first, so that a new one never takes the place of the one being read."""
     now = here.firewall.clock()
-    waiting = approvals.waiting(here.firewall.store, now)
+    waiting = here.owner.requests.waiting()
     return part("requests", cards=[_card(request, now) for request in waiting[:_SHOWN]], count=len(waiting))
 
 
@@ -70,7 +71,7 @@ def _card(request: Request, now: float) -> JsonObject:
 
 
 def _what(fields: list[ShownField]) -> str:
-    """The values that would leave exactly. Only a saved item is known to be the owner's own."""
+    """Name the values that would leave exactly. Only a saved item is known to be the owner's own."""
     found: dict[str, set[str]] = defaultdict(set)
     for field in (field for field in fields if not field.item):
         found[field.label].add(field.token)
@@ -95,8 +96,8 @@ def _content(details: RequestDetails) -> Iterator[tuple[str, list[Piece]]]:
             field = fields.get(canonical(match))
             shown = Piece(match[0], "token")
             if field:
-                is_reduced = field.outcome == "minimized"
-                shown = Piece((field.minimized or "") if is_reduced else field.exact, field.outcome)
+                is_minimized = field.outcome == "minimized"
+                shown = Piece((field.minimized or "") if is_minimized else field.exact, field.outcome)
             pieces += [Piece(text[at : match.start()]), shown]
             at = match.end()
         yield name, [*pieces, Piece(text[at:])]

@@ -6,17 +6,17 @@ from fastapi import APIRouter
 from pydantic import FiniteFloat
 from starlette.responses import Response
 
-from sayso.doors.http.context import Body, Here
-from sayso.owner import policy_edits
+from sayso.doors.http.context import Body
 from sayso.showcase.assistant import settings as assistant
 from sayso.terms import JsonObject
+from sayso.web.context import Here
 from sayso.web.dashboard.rendering import page
 
 router = APIRouter()
 
 
 class ApprovalsForm(Body):
-    """The policy checks their ranges."""
+    """The settings for requests. The policy checks their ranges."""
 
     hold_seconds: FiniteFloat
     expire_seconds: FiniteFloat
@@ -24,6 +24,8 @@ class ApprovalsForm(Body):
 
 
 class Protection(Body):
+    """The settings for rules, the injection scan and the diet."""
+
     profile: Literal["recommended", "strict"]
     packs: dict[Literal["gdpr", "ccpa", "hipaa"], bool]
     injection_scan: bool
@@ -32,9 +34,8 @@ class Protection(Body):
 
 @router.get("/settings")
 def settings_page(here: Here) -> Response:
-    store, key = here.firewall.store, assistant.api_key(here.firewall.store)
-    facts = {"assistant": assistant.current(store), "key_source": key and key.source}
-    return page(here, "/settings", store=store, policy_path=here.firewall.policies.path, **facts)
+    facts = {"assistant": assistant.current(here.firewall), "key_source": assistant.key_source(here.firewall)}
+    return page(here, "/settings", owner=here.owner, policy_path=here.owner.policy.path, **facts)
 
 
 @router.post("/dashboard/settings/approvals")
@@ -45,7 +46,7 @@ def set_approvals(body: ApprovalsForm, here: Here) -> JsonObject:
         key: int(value) for key, value in changed.items() if isinstance(value, float) and value.is_integer()
     }
     if changed:
-        policy_edits.set_keys(here.firewall, ["approvals"], changed | whole)
+        here.owner.policy.set_keys(["approvals"], changed | whole)
     return {"ok": True}
 
 
@@ -58,7 +59,7 @@ def set_protection(body: Protection, here: Here) -> JsonObject:
     if body.injection_scan != file.injection_scan:
         changed["injection_scan"] = body.injection_scan
     if changed:
-        policy_edits.set_keys(here.firewall, [], changed)
+        here.owner.policy.set_keys([], changed)
     if body.diet != file.diet.mode:
-        policy_edits.set_keys(here.firewall, ["diet"], {"mode": body.diet})
+        here.owner.policy.set_keys(["diet"], {"mode": body.diet})
     return {"ok": True}

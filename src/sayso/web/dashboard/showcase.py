@@ -8,15 +8,16 @@ from typing import NamedTuple
 from fastapi import APIRouter, HTTPException
 from starlette.responses import Response
 
-from sayso.doors.http.context import Here
 from sayso.showcase.assistant import persona
-from sayso.web.compat import assistant
+from sayso.web.context import Here
 from sayso.web.dashboard.rendering import page, part
 
 router = APIRouter()
 
 
 class Chapter(NamedTuple):
+    """One step of the tour."""
+
     title: str
     page: str
     spotlight: str
@@ -31,7 +32,7 @@ class Chapter(NamedTuple):
 
 @cache
 def chapters() -> list[Chapter]:
-    text = (files("sayso.web.dashboard") / "tour.toml").read_text("utf-8")
+    text = (files(__package__) / "tour.toml").read_text("utf-8")
     return [Chapter(**chapter) for chapter in tomllib.loads(text)["chapter"]]
 
 
@@ -42,23 +43,22 @@ def tour_page(here: Here) -> Response:
 
 @router.get("/dashboard/tour/{number}")
 def chapter(number: int, here: Here) -> Response:
-    """Nothing outside the demo, where its actions would send the owner's real data."""
+    """Render a chapter, in the demo only: elsewhere its actions would send the owner's real data."""
     if not 1 <= number <= len(chapters()):
         raise HTTPException(404, f"The tour has chapters 1 to {len(chapters())}.")
-    shown = chapters()[number - 1] if persona.is_demo(here.firewall.store.home) else None
+    shown = chapters()[number - 1] if persona.is_demo(here.owner.home) else None
     return part("chapter", chapter=shown, number=number, count=len(chapters()))
 
 
-# The red team's page.
-
-redteam_router = APIRouter()
-
-
-@redteam_router.get("/redteam")
+@router.get("/redteam")
 def redteam_page(here: Here) -> Response:
-    return page(here, "/redteam", attacks=assistant.list_attacks())
+    from sayso.showcase.assistant import redteam
+
+    return page(here, "/redteam", attacks=redteam.listing())
 
 
-@redteam_router.post("/dashboard/redteam/{name}")
+@router.post("/dashboard/redteam/{name}")
 async def play(name: str, here: Here, sheet: bool = False) -> Response:
-    return part("attack", result=await assistant.play_attack(name, here), is_sheet=sheet)
+    from sayso.showcase.assistant import redteam
+
+    return part("attack", result=await redteam.play(name, here.firewall.policies), is_sheet=sheet)

@@ -9,32 +9,31 @@ from fastapi import APIRouter, HTTPException, Query, Request
 from starlette.responses import PlainTextResponse, Response
 
 from sayso.doors.http.access import BROWSER_HEADER, SIGN_IN, cookie_of
-from sayso.doors.http.context import Here
-from sayso.store import credentials
-from sayso.web.autostart import proof
+from sayso.web.context import Here
 from sayso.web.dashboard.rendering import render
 
 router = APIRouter()
 Short = Annotated[str, Query(max_length=200)]
+# Windows' registry may call a script plain text, so `mimetypes` will not do.
 _MEDIA = {"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
 
 @router.get(SIGN_IN)
 def sign_in(request: Request, here: Here, code: Short = "") -> Response:
-    """Also stands in for each page, since a browser that follows a link cannot send its key."""
-    store, now = here.firewall.store, here.firewall.clock()
-    browser = credentials.redeem_sign_in_code(store, code, now) if code else None
-    is_known = BROWSER_HEADER not in request.headers and credentials.knows_browser(
-        store, cookie_of(store, request.headers), now
+    """Sign a browser in. It also stands in for each page, since following a link sends no key."""
+    access = here.owner.access
+    browser = access.sign_in(code) if code else None
+    is_known = BROWSER_HEADER not in request.headers and access.knows_browser(
+        cookie_of(access, request.headers)
     )
     reply = render(
         "entrance", key=browser and browser.key, is_known=bool(browser or is_known), had_code=bool(code)
     )
     if browser:
         reply.set_cookie(
-            credentials.cookie_name(store, request.headers["host"]),
+            access.cookie_name(request.headers["host"]),
             browser.cookie,
-            max_age=credentials.BROWSER_SECONDS,
+            max_age=access.BROWSER_SECONDS,
             httponly=True,
             samesite="strict",
             secure="https" in (request.url.scheme, request.headers.get("x-forwarded-proto")),
@@ -47,14 +46,14 @@ def sign_in(request: Request, here: Here, code: Short = "") -> Response:
 @router.get(f"{SIGN_IN}/whose")
 def whose(here: Here, challenge: Short) -> Response:
     """Shows Sayso's commands that this port is still theirs, before they send a link to it."""
-    return PlainTextResponse(proof(here.firewall.store, challenge))
+    return PlainTextResponse(here.owner.access.proof(challenge))
 
 
 @router.post("/dashboard/sign-out")
 def sign_out(request: Request, here: Here) -> Response:
-    store, reply = here.firewall.store, Response(status_code=204)
-    credentials.sign_out(store, cookie_of(store, request.headers), here.firewall.clock())
-    reply.delete_cookie(credentials.cookie_name(store, request.headers["host"]))
+    access, reply = here.owner.access, Response(status_code=204)
+    access.sign_out(cookie_of(access, request.headers))
+    reply.delete_cookie(access.cookie_name(request.headers["host"]))
     return reply
 
 
@@ -71,11 +70,7 @@ async def asset(name: str, request: Request) -> Response:
 
 @cache
 def _assets() -> dict[str, tuple[bytes, str]]:
-    """Served from memory, and typed by our own table: Windows' registry may call a script plain text."""
-    found = (
-        file
-        for file in (files("sayso.web.dashboard") / "static").iterdir()
-        if file.name.rpartition(".")[2] in _MEDIA
-    )
-    contents = {file.name: file.read_bytes() for file in found}
+    """Load the static files, each with its ETag."""
+    found = (files(__package__) / "static").iterdir()
+    contents = {file.name: file.read_bytes() for file in found if file.name.rpartition(".")[2] in _MEDIA}
     return {name: (content, f'"{sha256(content).hexdigest()[:16]}"') for name, content in contents.items()}

@@ -5,12 +5,10 @@ from collections import Counter
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from sayso.doors.http.context import Here
 from sayso.owner.reports import disclosures
-from sayso.owner.reports.footprint import items_sent
-from sayso.owner.vault import META_KEYS, reveal
+from sayso.owner.vault import META_KEYS
 from sayso.terms import HARD_LINE_TYPES
-from sayso.web.compat import vault
+from sayso.web.context import Here, TextBody
 from sayso.web.dashboard import rendering
 from sayso.web.dashboard.rendering import page, part
 
@@ -19,10 +17,11 @@ router = APIRouter()
 
 @router.get("/vault")
 def vault_page(here: Here) -> Response:
-    firewall, behind = here.firewall, rendering.index_progress(here)
-    items, sent = vault.items(firewall, []), Counter() if behind else items_sent(firewall.store)
-    items.sort(key=lambda item: disclosures.GROUPS.index(disclosures.group_of(item["category"])))
-    return page(here, "/vault", items=items, sent=sent, behind=behind, hard_lines=HARD_LINE_TYPES)
+    behind, items = rendering.index_progress(here), here.owner.vault.items()
+    sent = Counter() if behind else here.owner.reports.items_sent()
+    items.sort(key=lambda item: disclosures.GROUPS.index(disclosures.group_of(item.type)))
+    facts = {"items": items, "label": here.owner.vault.label, "hard_lines": HARD_LINE_TYPES}
+    return page(here, "/vault", sent=sent, behind=behind, **facts)
 
 
 @router.get("/dashboard/vault/new")
@@ -31,5 +30,5 @@ def item_sheet(here: Here) -> Response:
 
 
 @router.post("/dashboard/vault/restore")
-def restore(body: vault.Pasted, here: Here) -> Response:
-    return part("restored", revealed=reveal(here.firewall, body.text))
+def restore(body: TextBody, here: Here) -> Response:
+    return part("restored", revealed=here.owner.vault.reveal(body.text))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
+from sayso import records
 from sayso.owner.reports.sheets import summary
 from sayso.records import timestamp
 from sayso.terms import JsonObject, label_of
@@ -84,7 +85,7 @@ def flowed(text: str) -> str:
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:
-    """As in "a, b and 2 more"."""
+    """Join names as in "a, b and 2 more"."""
     names = list(dict.fromkeys(names))
     if len(names) > most:
         names[most - 1 :] = [f"{len(names) - most + 1} more"]
@@ -100,7 +101,7 @@ def figure(count: int) -> str:
 
 
 def moment(time: str | float | datetime) -> str:
-    """In ISO form. The browser puts it in the owner's own time zone."""
+    """Write a time in ISO form. The browser puts it in the owner's own time zone."""
     if isinstance(time, datetime):
         return timestamp(time.timestamp())
     return time if isinstance(time, str) else timestamp(time)
@@ -131,55 +132,49 @@ _OUTCOMES = {
     "withheld": "The result was withheld",
     "unknown": "No answer came",
 }
+_FIXED = {
+    "request": "You were asked",
+    "message": "The server sent a message of its own",
+    "text": "A text was masked",
+    "prompt": "Your message was noted",
+}
 _SEEN = {"request": "a request", "passage": "a passage", "deletion": "a deletion request"}
 _FATES = {"shared": "exact", "restored": "sent home", "minimized": "minimized", "withheld": "withheld"}
 
 
-def entry_in_words(entry: JsonObject) -> str:
-    """Without its agent and tool, which are shown beside it."""
-    match entry["kind"]:
-        case "call" if "reason" in entry:
-            return reason(entry["reason"])
-        case "call":
-            return _fields(entry.get("fields", ())) or "Nothing private"
-        case "result":
-            return _OUTCOMES.get(entry.get("outcome", ""), "")
-        case "mask" if entry.get("values"):
-            return f"Tokens in place of {_types(entry['values'])}"
-        case "mask":
-            return f"The model read {_types(entry.get('shown', ()))}"
-        case "restore":
-            return f"Put back {_types(entry['values'])}"
-        case "quarantine":
-            return f"{counted(entry['count'], 'passage')} taken out of the result"
-        case "request":
-            return "You were asked"
-        case "answer":
-            return _ANSWERS.get(entry["answer"], "You answered")
-        case "reveal":
-            seen = next((text for key, text in _SEEN.items() if key in entry), None)
-            return f"You saw {_types(entry.get('values', ())) or seen or entry.get('event', 'no value')}"
-        case "message":
-            return "The server sent a message of its own"
-        case "model":
-            return f"A masked request went to {entry.get('model')}"
-        case "text":
-            return "A text was masked"
-        case "prompt":
-            return "Your message was noted"
+def entry_in_words(stored: JsonObject) -> str:
+    """Say what a ledger entry means, without its agent and tool, which are shown beside it."""
+    match entry := records.entry_from_json(stored):
+        case records.CallEntry():
+            return reason(entry.reason) if entry.reason else _fields(entry.fields) or "Nothing private"
+        case records.ResultEntry():
+            return _OUTCOMES.get(entry.outcome, "")
+        case records.MaskEntry() if entry.values:
+            return f"Tokens in place of {_types(entry.values)}"
+        case records.MaskEntry():
+            return f"The model read {_types(entry.shown)}"
+        case records.RestoreEntry():
+            return f"Put back {_types(entry.values)}"
+        case records.QuarantineEntry():
+            return f"{counted(entry.count, 'passage')} taken out of the result"
+        case records.AnswerEntry():
+            return _ANSWERS.get(entry.answer, "You answered")
+        case records.RevealEntry():
+            seen = next((text for key, text in _SEEN.items() if getattr(entry, key)), None)
+            return f"You saw {_types(entry.values) or seen or entry.event or 'no value'}"
+        case records.ModelEntry():
+            return f"A masked request went to {entry.model}"
+        case _ if entry.kind in _FIXED:
+            return _FIXED[entry.kind]
         case _:
-            said = capital(summary({**entry, "agent": None, "tool": None, "recipient": None}))
-            return (
-                f"{said} for {entry['recipient']}" if entry.get("recipient") and "tool" not in entry else said
-            )
+            said = capital(summary({**stored, "agent": None, "tool": None, "recipient": None}))
+            return f"{said} for {entry.recipient}" if entry.recipient and not entry.tool else said
 
 
-def _fields(fields: Iterable[JsonObject]) -> str:
-    groups = {
-        fate: [field for field in fields if field["action"] == action] for action, fate in _FATES.items()
-    }
+def _fields(fields: Iterable[records.FieldRecord]) -> str:
+    groups = {fate: [field for field in fields if field.action == action] for action, fate in _FATES.items()}
     return capital("; ".join(f"{_types(own)} {fate}" for fate, own in groups.items() if own))
 
 
-def _types(groups: Iterable[JsonObject]) -> str:
-    return listed(label_of(group["type"]) for group in groups)
+def _types(groups: Iterable[records.FieldRecord | records.ValueGroup]) -> str:
+    return listed(label_of(group.type) for group in groups)

@@ -1,0 +1,163 @@
+"""What Sayso connects to: upstreams and their pinned tools, hosts, and the stand-ins that recipients got."""
+
+import anyio
+
+from sayso.errors import InputError, SaysoError, UpstreamError
+from sayso.firewall import stand_ins, tools
+from sayso.owner import Section
+from sayso.policy.addressees import host_of, is_host, is_loopback_port
+from sayso.policy.checks.action import is_hidden
+from sayso.policy.model import RecipientEntry, RecipientFacts, Upstream
+from sayso.policy.tools import describe
+from sayso.policy.validate import suggestion
+from sayso.records import HostEntry, LoginEntry
+from sayso.store import credentials, history, ledger
+from sayso.store.repos import grants
+from sayso.store.repos.pins import Pin
+from sayso.store.repos.recipients import StandIn
+from sayso.terms import JsonObject, Tier
+
+__all__ = ["HELD", "OwnerRecipients", "OwnerTools", "Pin", "domain_of"]
+HELD = ("changed", "poisoned")
+"""The states of a pin that waits for the owner's review."""
+
+
+class OwnerTools(Section):
+    """The upstreams' tools, each pinned to a definition. A `ref` is `server.tool`."""
+
+    def pins(self) -> list[Pin]:
+        return self._read(self._store.pins.all)
+
+    def servers(self) -> set[str]:
+        """The ids of the servers whose tools have been seen."""
+        return {server for server, _ in self._read(self._store.pins.names)}
+
+    def discover(self, *, refresh: bool = False) -> list[UpstreamError]:
+        """Pin the tools of each unseen upstream, or of all with `refresh`. Returns the failures to start."""
+        file, seen, errors = self._firewall.policy.file, self.servers(), []
+        for upstream in (u for u in file.upstreams if refresh or u.id not in seen):
+            from sayso.upstreams.connection import introduction_of
+
+            try:
+                listed, instructions = introduction_of(upstream, self._store)
+            except UpstreamError as error:
+                errors.append(error)
+                continue
+            found = {**listed, **({tools.INSTRUCTIONS: instructions} if instructions else {})}
+            with self._store.database.write() as connection:
+                tools.observe(
+                    self._store, connection, upstream.id, found, self._now(), scan=file.injection_scan
+                )
+        return errors
+
+    def offered_by(self, upstream: Upstream) -> dict[str, JsonObject]:
+        """Start an upstream and return its tools by name, without pinning them."""
+        from sayso.upstreams.connection import tools_of
+
+        return tools_of(upstream, self._store)
+
+    def last_stderr(self, server: str) -> str | None:
+        kept = history.last_stderr(self._store, server)
+        return kept[0] if kept else None
+
+    def review(self, ref: str | None) -> list[Pin]:
+        """Fetch one pin, or all that are held back, and note that the owner has read these definitions."""
+        pins = [self._find(ref)] if ref else [pin for pin in self.pins() if pin.state in HELD]
+        tools.note_reviewed(self._store, pins)
+        return pins
+
+    def digest(self, pin: Pin) -> str:
+        return self._store.pins.digest(pin)
+
+    def approve(self, ref: str, digest: str | None = None) -> Pin:
+        """Accept the definition that was read, named by `digest` or else `review`, and unblock the tool."""
+        if (pin := self._find(ref)).state not in HELD:
+            self._refuse_if_forbidden(pin)
+        return tools.settle(self._store, ref, self._now(), approve=True, digest=digest)
+
+    def switch(self, ref: str, *, on: bool) -> None:
+        """Block a tool or lift the block, without approving its definition."""
+        if on:
+            self._refuse_if_forbidden(self._find(ref))
+        tools.switch(self._store, ref, self._now(), on=on)
+
+    def is_forbidden(self, pin: Pin) -> bool:
+        """Whether the policy or the consent graph blocks the tool, whatever its pin says."""
+        policy = self._firewall.policy
+        is_listed = pin.server in policy.upstreams and pin.name != tools.INSTRUCTIONS
+        return is_listed and is_hidden(describe(policy, pin.server, pin.seen), policy)
+
+    def _refuse_if_forbidden(self, pin: Pin) -> None:
+        if self.is_forbidden(pin):
+            raise InputError("The policy or the consent graph blocks this tool. Change it there.")
+
+    def _find(self, ref: str) -> Pin:
+        return self._read(lambda connection: tools.find(self._store, connection, ref))
+
+
+class OwnerRecipients(Section):
+    """Verified hosts, logins to upstreams, and the aliases and cards that recipients got."""
+
+    def hosts(self) -> dict[str, Tier]:
+        return self._read(grants.verified_hosts)
+
+    def set_host(self, host: str, tier: Tier | None) -> None:
+        """Verify a host, or with None take that back."""
+        if not is_host(host):
+            raise InputError("Give one host, such as api.example.com or localhost:3000.")
+        if tier in (Tier.UNKNOWN, Tier.LLM) or (tier is Tier.SELF and not is_loopback_port(host)):
+            raise InputError(
+                "A host can be partner, public-sector or open-data; a loopback host and port can be self."
+            )
+        with self._store.database.write() as connection:
+            if tier:
+                grants.verify_host(connection, host, tier)
+            elif not grants.forget_host(connection, host):
+                raise InputError(
+                    "You did not verify that host by command. `sayso recipients` shows what did."
+                )
+            event = "verified" if tier else "revoked"
+            ledger.append(connection, self._now(), HostEntry(event=event, recipient=host, tier=tier))
+
+    def log_in(self, server: str) -> None:
+        """Sign in to a remote upstream with OAuth, in the browser."""
+        from mcp.client.oauth import OAuthError
+
+        from sayso.upstreams.remote import authorization
+
+        try:
+            anyio.run(authorization(self._remote(server), self._store, in_browser=True).authorize)
+        except OAuthError as error:
+            cause = self._firewall.redact(str(error))
+            raise SaysoError(
+                f"The login failed: {cause}. If the server gives out keys, put one in its `headers`."
+            ) from None
+        self._firewall.record(LoginEntry(event="made", recipient=server))
+
+    def log_out(self, server: str) -> None:
+        credentials.forget_login(self._store, self._remote(server).id)
+        self._firewall.record(LoginEntry(event="forgotten", recipient=server))
+
+    def stand_ins(self) -> list[StandIn]:
+        return self._read(self._store.stand_ins.all)
+
+    def revoke_stand_in(self, stand_in_id: str) -> str | None:
+        """Revoke an alias or a card. Returns what the owner must still do by hand, if anything."""
+        settings, items = self._firewall.policy.file.stand_ins, self._store.saved_items()
+        return stand_ins.revoke(self._store, settings, items, stand_in_id, self._now())
+
+    def _remote(self, server: str) -> Upstream:
+        remote = {
+            name: upstream for name, upstream in self._firewall.policy.upstreams.items() if upstream.url
+        }
+        if server not in remote:
+            advice = suggestion(server, remote) if remote else "Only an upstream with a `url` has a login."
+            raise InputError(f"The policy has no remote upstream `{server}`. {advice}")
+        return remote[server]
+
+
+def domain_of(party: RecipientFacts) -> str:
+    """The host to show for a recipient. A command or a whole URL may hold a secret."""
+    if isinstance(party, RecipientEntry):
+        return next(iter(party.hosts), "")
+    return host_of(party.url) if isinstance(party, Upstream) and party.url else "localhost"
