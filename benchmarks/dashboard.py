@@ -19,6 +19,7 @@ from benchmarks.ledger import entries_of_a_call, grow
 from sayso.adapters.policy_file import PolicySource
 from sayso.app import assemble
 from sayso.home import Home
+from sayso.records import entry_from_json
 from sayso.store import credentials, ledger
 from sayso.store.keys import master_key
 from sayso.store.store import Store
@@ -48,7 +49,9 @@ def fill(store: Store, length: int) -> None:
         {"id": store.fingerprint(str(n)), "kind": "addressee", "tier": "partner"} for n in range(ADDRESSEES)
     )
     with store.database.write() as connection:
-        ledger.append(connection, time.time(), *(call | {"parties": [party]} for party in people))
+        ledger.append(
+            connection, time.time(), *(entry_from_json(call | {"parties": [party]}) for party in people)
+        )
     grow(store, pattern, length)
 
 

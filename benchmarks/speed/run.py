@@ -20,6 +20,7 @@ from sayso.detect import Scanner
 from sayso.detect.injection import find_passages
 from sayso.home import Home
 from sayso.mask.values import Value
+from sayso.records import ListEntry
 from sayso.store import ledger
 from sayso.store.keys.master_key import MasterKey
 from sayso.store.store import Store
@@ -152,7 +153,7 @@ def growth(folder):
                     connection, "local", {v: store.vault.token_for("local", v) for v in found}, time.time()
                 )
                 for _ in range(entries // 1000):
-                    ledger.append(connection, time.time(), *[{"kind": "list", "agent": "local"}] * 1000)
+                    ledger.append(connection, time.time(), *[ListEntry(agent="local")] * 1000)
     with ExitStack() as stack:
         proxies = {name: stack.enter_context(Proxy("sayso", folder / name)) for name in filled}
         taken = small_calls(proxies)

@@ -20,6 +20,15 @@ def timestamp(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def milliseconds(time: str | datetime | float | None) -> int | None:
+    """Convert a ledger's time stamp, a datetime or seconds to the API's milliseconds."""
+    if isinstance(time, str):
+        time = datetime.fromisoformat(time) if time else None
+    if isinstance(time, datetime):
+        time = time.timestamp()
+    return None if time is None else round(time * 1000)
+
+
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class Record:
     """Base class whose subclasses are frozen, keyword-only dataclasses that convert to and from JSON."""

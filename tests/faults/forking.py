@@ -39,7 +39,6 @@ class Forker(ExitStack):
 def _warm_up():
     """One call in a home of its own loads and compiles what Sayso otherwise does on first use."""
     import sayso.doors.mcp.server  # noqa: F401
-
     from tests.bench import Bench
 
     with tempfile.TemporaryDirectory() as folder, Bench(Path(folder)) as bench:

@@ -9,6 +9,7 @@ from sqlalchemy import event
 from sayso.errors import StoreError
 from sayso.home import Home
 from sayso.owner.reports.exports import verify
+from sayso.records import PromptEntry
 from sayso.store import ledger
 from sayso.store.db import database, postgres
 from sayso.store.store import Store
@@ -138,7 +139,7 @@ def test_a_dropped_connection_costs_only_the_transaction_that_was_on_it(bench, c
         cluster.execute(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {ours}")
 
     with pytest.raises(StoreError, match="Check the database"), bench.store.database.write() as connection:
-        ledger.append(connection, bench.now, {"kind": "prompt"})
+        ledger.append(connection, bench.now, PromptEntry())
         drop()
     assert bench.ledger("prompt") == []
     drop()

@@ -45,13 +45,13 @@ def prepare() -> None:
 
 def import_server_for_stdio() -> None:
     """Import the SDK's `Server` without the web server that only `streamable_http_app` needs."""
-    importlib.import_module("mcp.server.runner")
+
     blanks = {name: ModuleType(name) for name in _FOR_HTTP if name not in sys.modules}
     for blank in blanks.values():
         vars(blank)["__getattr__"] = lambda name: None
     sys.modules.update(blanks)
     try:
-        importlib.import_module("mcp.server.lowlevel.server")
+        import mcp.server.lowlevel.server  # noqa: F401
     finally:
         for name in blanks:  # whoever imports one from now on gets the real one
             del sys.modules[name]

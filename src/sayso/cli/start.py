@@ -66,7 +66,9 @@ def doctor(
     from sayso.owner.doctor.subject import Status
 
     results = []
-    for result in examine(config, live=live):
+    if live:
+        from sayso.showcase.assistant.live_checks import CHECKS
+    for result in examine(config, CHECKS if live else {}):
         results.append(result)
         if not as_json:
             mend = f"\nTo mend: {result.mend}" if result.mend else ""

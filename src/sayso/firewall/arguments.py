@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import groupby
 from urllib.parse import quote
 
@@ -18,10 +19,11 @@ from sayso.policy import sql
 from sayso.policy.addressees import host_of
 from sayso.policy.case import Field, Role
 from sayso.policy.checks.fields import card_detail
-from sayso.policy.plan import Code, FieldPlan, Outcome
+from sayso.policy.plan import Code, FieldPlan, Outcome, Plan
 from sayso.policy.tools import words_of
+from sayso.records import CallEntry
 from sayso.store.repos.recipients import StandIn
-from sayso.terms import Capability, Json, JsonObject
+from sayso.terms import Capability, Json, JsonObject, label_of
 from sayso.tokens import TOKEN
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,15})?")
@@ -38,6 +40,24 @@ _CONTENT_WORDS = _WHOLE_FILE_WORDS | {
     "lines",
 }
 _SHELL_SYNTAX = re.compile(r"""[`$'"\\;&|<>\r\n‘’“”]""")
+
+
+@dataclass(frozen=True, repr=False)
+class Cleared:
+    """A call that has been judged and recorded, and may now be sent with these arguments."""
+
+    parsed: ParsedCall
+    plan: Plan
+    arguments: JsonObject
+    entry: CallEntry
+
+    @property
+    def changes(self) -> str:
+        """A note for the agent on what was withheld or minimized. Empty if nothing was."""
+        changed = (p for p in self.plan.fields if p.outcome in (Outcome.WITHHELD, Outcome.MINIMIZED))
+        notes = (f"the {label_of(p.field.value.type)} in `{p.field.path}` was {p.outcome}" for p in changed)
+        listed = "; ".join(list(dict.fromkeys(notes))[:10])
+        return listed and f"Sayso: {listed}."
 
 
 def outgoing(parsed: ParsedCall, fields: list[FieldPlan], stand_ins: Mapping[str, StandIn]) -> JsonObject:

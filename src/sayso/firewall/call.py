@@ -6,17 +6,13 @@ import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from sayso.errors import InputError, SaysoError, TokenError
 from sayso.limits import read_json
 from sayso.policy.model import ToolFacts, Upstream
-from sayso.policy.plan import Code, Outcome, Plan, Refusal
+from sayso.policy.plan import Code, Refusal
 from sayso.records import CallEntry, RequestDetails
-from sayso.terms import Answer, Json, JsonObject, label_of
-
-if TYPE_CHECKING:
-    from sayso.firewall.parse import ParsedCall
+from sayso.terms import Answer, Json, JsonObject
 
 log = logging.getLogger(__name__)
 TOOL_CHANGED = "the tool's definition changed before the call could be sent"
@@ -97,24 +93,6 @@ class InputRequired:
     """The door has put the request to the client in this reply, and the client will repeat the call."""
 
     reply: JsonObject
-
-
-@dataclass(frozen=True)
-class Cleared:
-    """A call that has been judged and recorded, and may now be sent with these arguments."""
-
-    parsed: "ParsedCall"
-    plan: Plan
-    arguments: JsonObject = field(repr=False)
-    entry: CallEntry
-
-    @property
-    def changes(self) -> str:
-        """A note for the agent on what was withheld or minimized. Empty if nothing was."""
-        changed = (p for p in self.plan.fields if p.outcome in (Outcome.WITHHELD, Outcome.MINIMIZED))
-        notes = (f"the {label_of(p.field.value.type)} in `{p.field.path}` was {p.outcome}" for p in changed)
-        listed = "; ".join(list(dict.fromkeys(notes))[:10])
-        return listed and f"Sayso: {listed}."
 
 
 @dataclass(frozen=True)

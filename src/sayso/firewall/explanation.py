@@ -9,7 +9,6 @@ from sayso.firewall.firewall import Firewall
 from sayso.firewall.judge import judge
 from sayso.firewall.sessions import session_of
 from sayso.mask.values import Span, Value
-from sayso.owner import vault
 from sayso.policy.case import Addressee, CallState, Case, Field, Provenance, Role
 from sayso.policy.checks.fields import model_may_read, plan_field
 from sayso.policy.model import PolicyFile, Upstream
@@ -95,7 +94,7 @@ def try_value(
     if key and item is None:
         raise InputError("There is no saved item with that key. `sayso vault list` shows the keys.")
     data_type = item.type if item else (data or "").lower()
-    vault.check_item(firewall, "sample", data_type, {})
+    check_data_type(policy, data_type)
     if saved and not item:
         item = SavedItem("sample", data_type, _SAMPLES.get(data_type, "sample"))
     return simulate(firewall, data_type, item, to, purpose, agent)
@@ -165,3 +164,10 @@ def _field(plan: FieldPlan) -> JsonObject:
         "rule": rules[0] if rules else None,
         "beat": rules[1:],
     }
+
+
+def check_data_type(policy: Policy, data_type: str) -> None:
+    """Raise, naming the nearest match, if the policy knows no such data type."""
+    if data_type not in (types := policy.data_types):
+        short = {name.partition(".")[2]: name for name in types}
+        raise InputError(f"That is not a data type. {suggestion(short.get(data_type, data_type), types)}")

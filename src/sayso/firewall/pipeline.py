@@ -26,12 +26,11 @@ from sayso.adapters.policy_file import PolicySource
 from sayso.errors import SaysoError, ServerError, SessionLostError, StoreLockedError, UpstreamError
 from sayso.firewall import approvals, entries, results, stand_ins
 from sayso.firewall.approvals import Hold, JudgeAgain
-from sayso.firewall.arguments import outgoing
+from sayso.firewall.arguments import Cleared, outgoing
 from sayso.firewall.call import (
     TOOL_CHANGED,
     Attempt,
     Call,
-    Cleared,
     InputRequired,
     Send,
     Waiting,

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
     from sayso.firewall import Firewall
     from sayso.owner.api import Owner
+    from sayso.store import Transaction
 
 __all__ = ["Owner", "Section"]
 P = ParamSpec("P")
@@ -20,7 +19,7 @@ class Section:
     def __init__(self, firewall: "Firewall") -> None:
         self._firewall, self._store, self._now = firewall, firewall.store, firewall.clock
 
-    def _read(self, query: "Callable[Concatenate[Connection, P], T]", *args: P.args, **keys: P.kwargs) -> T:
+    def _read(self, query: "Callable[Concatenate[Transaction, P], T]", *args: P.args, **keys: P.kwargs) -> T:
         with self._store.database.read() as connection:
             return query(connection, *args, **keys)
 

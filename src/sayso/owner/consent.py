@@ -62,7 +62,7 @@ class OwnerSessions(Section):
 
     def passages(self) -> list[StoredPassage]:
         """List the quarantined passages, oldest first. To show the text of one, use `read`."""
-        return self._read(self._store.threats.all)
+        return self._read(self._store.passages.all)
 
     def read(self, passage_id: str) -> StoredPassage:
         """Fetch a passage for the owner to read, and record that."""

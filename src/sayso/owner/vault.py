@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sayso.errors import InputError
 from sayso.firewall import entries
+from sayso.firewall.explanation import check_data_type
 from sayso.firewall.firewall import Firewall
 from sayso.mask.finder import Finder
 from sayso.mask.restoring import restore_leaf
@@ -109,10 +110,7 @@ def check_item(firewall: Firewall, key: str, data_type: str, meta: dict[str, str
         raise InputError(
             "A key is up to 64 letters, digits, dots, dashes and underscores, such as `work_email`."
         )
-    types = firewall.policy.data_types
-    if data_type not in types:
-        short = {name.partition(".")[2]: name for name in types}
-        raise InputError(f"That is not a data type. {suggestion(short.get(data_type, data_type), types)}")
+    check_data_type(firewall.policy, data_type)
     for name in meta.keys() - set(META_KEYS):
         raise InputError(f"--meta has a key that Sayso does not use. {suggestion(name, META_KEYS)}")
     if {"lat", "lon"} & meta.keys():

@@ -78,7 +78,7 @@ def test_a_locked_store_is_denied_before_the_client_gives_up(bench, monkeypatch)
     with bench.store.database.write():
         said = hook(
             LS,
-            first="import sayso.doors.hooks.door, sayso.doors.hooks.command as c; c.SECONDS_BEFORE_A_CALL = 0.5",
+            first="from sayso.doors.hooks import door, command as c; c.SECONDS_BEFORE_A_CALL = 0.5",
         )
     assert "took too long" in said["hookSpecificOutput"]["permissionDecisionReason"]
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from sayso.records import entry_from_json
 from sayso.store import ledger
 from sayso.web.dashboard.rendering import PAGES
 from tests.fake_services import Loopback, streamed
@@ -203,7 +204,7 @@ def test_a_deletion_request_goes_from_draft_to_confirmed(busy):
 def test_a_page_does_not_wait_for_an_index_that_is_far_behind(busy):
     busy.bench.read("notes", "Hello")
     with busy.bench.store.database.write() as connection:
-        ledger.append(connection, busy.bench.now, *[busy.bench.ledger("call")[0] | {"hash": None}] * 600)
+        ledger.append(connection, busy.bench.now, *[entry_from_json(busy.bench.ledger("call")[0])] * 600)
     assert "Adding up the ledger" in shown(busy, "/")
     while "Adding up the ledger" in (page := shown(busy, "/")):
         pass

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -158,14 +158,12 @@ CHECKS: dict[str, Callable[[Subject], Iterator[Diagnosis]]] = {
 }
 
 
-def examine(config: Path | None, *, live: bool = False) -> Iterator[Diagnosis]:
-    checks = dict(CHECKS)
-    if live:
-        from sayso.showcase.assistant import live_checks
-
-        checks |= live_checks.CHECKS
+def examine(
+    config: Path | None, more: Mapping[str, Callable[[Subject], Iterable[Diagnosis]]]
+) -> Iterator[Diagnosis]:
+    """Run each check, and then those in `more`."""
     with Subject(config) as subject:
-        for name, check in checks.items():
+        for name, check in {**CHECKS, **more}.items():
             try:
                 yield from check(subject)
             except SaysoError as error:

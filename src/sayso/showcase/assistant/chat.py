@@ -13,7 +13,7 @@ from sayso.owner.reports import receipts
 from sayso.policy.rules import MODEL
 from sayso.showcase.assistant import autopilot, claude
 from sayso.showcase.assistant.claude import RECIPIENT
-from sayso.showcase.assistant.run import Run, Tell
+from sayso.showcase.assistant.run import Run, Tell, receipt_view
 from sayso.showcase.assistant.settings import OwnToolsOnly, Settings, api_key
 from sayso.store import history, ledger
 from sayso.store.history import ChatTurn
@@ -21,7 +21,6 @@ from sayso.terms import ASSISTANT, JsonObject, Tier
 from sayso.threads import in_thread
 from sayso.upstreams.builtin.server import TOOLS
 from sayso.upstreams.builtin.tool import Simulation, staged
-from sayso.web.compat import shapes
 
 LONGEST_MESSAGE = 4000
 
@@ -90,7 +89,7 @@ async def reply(
 
         def close() -> ChatTurn:
             own = receipts.run_receipt(store, first, None, ASSISTANT, run.id, run.firewall.policy)
-            receipt = shapes.receipt(own, run.id, run.firewall.redact(message)) | {"agent": agent}
+            receipt = receipt_view(own, run.id, run.firewall.redact(message)) | {"agent": agent}
             texts = (shown, run.reader.discreet(answer), footer(run, own))
             history.add(store, turn := ChatTurn(run.id, *texts, receipt, started, firewall.clock()))
             return turn

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from copy import deepcopy
 from datetime import UTC, datetime
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sayso.detect import kind_of
@@ -46,8 +45,12 @@ async def connected(key: Key | None, retries: int, seconds: float) -> AsyncItera
         raise ClaudeError(f"There is no Anthropic API key. {how}")
     if not re.fullmatch("[!-~]+", key.text):
         raise ClaudeError("The Anthropic API key has a stray character. Copy it again.")
+
+    def load() -> None:
+        import anthropic  # noqa: F401
+
     try:
-        await in_thread(import_module, "anthropic")  # slow enough to stall a server
+        await in_thread(load)  # slow enough to stall a server
     except ImportError:
         raise ClaudeError("Claude mode is not installed. Install Sayso with its `claude` extra.") from None
     import anthropic

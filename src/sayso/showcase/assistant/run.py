@@ -11,6 +11,7 @@ from sayso.mask.masking import mask
 from sayso.mask.values import Value
 from sayso.mask.walk import leaves_of, rebuild
 from sayso.policy.plan import Code
+from sayso.records import milliseconds
 from sayso.terms import ASSISTANT, Capability, Json, JsonObject, SavedItem, label_of
 from sayso.threads import in_thread
 from sayso.tokens import TOKEN, canonical, saved_token
@@ -160,3 +161,41 @@ class Reader:
 
     def _text_of(self, token: re.Match[str]) -> str:
         return self._texts.get(canonical(token), token[0])
+
+
+def receipt_view(own: JsonObject, run_id: str | None = None, prompt: str = "") -> JsonObject:
+    """Give a receipt the shape in which the chat keeps it.
+
+    The ledger keeps no prompt, so a caller that has one passes it, masked.
+    """
+
+    def line(one: JsonObject) -> JsonObject:
+        what = {"label": one["label"], "category": one["type"], "recipientId": one["recipient"]}
+        how = {key: one[key] for key in ("form", "purpose", "count", "entries")}
+        return {**what, **how, "reason": one["why"] or "replaced by a token"}
+
+    return {
+        "runId": run_id or own["conversation"] or own["agent"],
+        "prompt": prompt,
+        "startedAt": milliseconds(own["started_at"]),
+        "endedAt": milliseconds(own["ended_at"]),
+        "agent": own["agent"],
+        "calls": [
+            {"recipientId": call["recipient"]} | {key: call[key] for key in ("tool", "verdict", "outcome")}
+            for call in own["calls"]
+        ],
+        "recipients": [one["recipient"] for one in own["recipients"]],
+        "shared": list(map(line, own["shared"])),
+        "withheld": list(map(line, own["withheld"])),
+        "threats": [
+            {
+                "kind": next(iter(threat["signals"]), "injection"),
+                "severity": "high" if threat["hostile"] else "low",
+                "recipientId": threat["recipient"],
+            }
+            for threat in own["threats"]
+        ],
+        "ledgerFrom": own["ledger_from"],
+        "ledgerTo": own["ledger_to"],
+        "headHash": own["head"],
+    }

@@ -33,15 +33,14 @@ class Stored(NamedTuple):
     hash: str
 
 
-def append(connection: Connection, now: float, *entries: Entry | JsonObject) -> None:
+def append(connection: Connection, now: float, *entries: Entry) -> None:
     """Add entries inside a write transaction, which is what keeps the chain from forking."""
     seq, previous = head(connection)
     time = timestamp(now)
     added = []
     for entry in entries:
         seq += 1
-        entry = entry.as_json() if isinstance(entry, Entry) else entry
-        stated = {name: value for name, value in entry.items() if value is not None}
+        stated = {name: value for name, value in entry.as_json().items() if value is not None}
         body = canonical({**stated, "seq": seq, "time": time, "prev_hash": previous})
         previous = hashlib.sha256(body).hexdigest()
         added.append({"seq": seq, "entry": body.decode("utf-8"), "hash": previous})

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, select
 
 from sayso.errors import StoreError
 from sayso.mask.values import Setting, Value
@@ -22,7 +22,7 @@ _VERSION = "vault_edition"
 _FOUND_SINCE = Prepared(
     select(found_values).where(found_values.c.seq > bindparam("seq")).order_by(found_values.c.seq)
 )
-_LAST_FOUND = Prepared(select(func.max(found_values.c.seq).label("seq")))
+
 _SIGHTED = Among(
     select(found_values).join(sightings, sightings.c.digest == found_values.c.digest), sightings.c.place
 )
@@ -101,9 +101,6 @@ class Vault(Repository):
         """The values behind those of the tokens that are the agent's; anyone's, for the owner (None)."""
         rows = (row for row in _BEHIND.rows(connection, wanted) if agent in (None, row.agent))
         return {row.token: self._value(row.sealed, row.digest) for row in rows}
-
-    def last_found(self, connection: Connection) -> int:
-        return int(_LAST_FOUND.rows(connection)[0].seq or 0)
 
     def found_since(self, connection: Connection, seq: int) -> tuple[int, list[Value]]:
         rows = _FOUND_SINCE.rows(connection, seq=seq)

@@ -11,10 +11,10 @@ from sayso.doors.http.context import Body
 from sayso.errors import InputError
 from sayso.firewall import Firewall
 from sayso.firewall.call import refusal_for
+from sayso.records import milliseconds
 from sayso.showcase.assistant import persona, settings
 from sayso.terms import JsonObject, SavedItem, stated
 from sayso.threads import in_thread
-from sayso.web.compat.shapes import milliseconds
 from sayso.web.context import Here, WebContext, worst_probes
 
 # The agents and their tools are imported by the routes that use them, so a server starts without them.

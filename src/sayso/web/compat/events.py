@@ -21,11 +21,11 @@ from sayso.records import (
     RequestEntry,
     ResultEntry,
     entry_from_json,
+    milliseconds,
 )
 from sayso.terms import JsonObject, stated
 from sayso.threads import in_thread
 from sayso.web.compat import shapes
-from sayso.web.compat.shapes import milliseconds
 from sayso.web.context import WebContext
 
 RECENT = 150

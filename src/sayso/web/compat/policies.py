@@ -12,8 +12,8 @@ from sayso.owner import Owner, policy_edits
 from sayso.owner.policy_edits import HARD_LINES, ListedRule, listed_rule, new_rule_id
 from sayso.policy import sentences
 from sayso.policy.model import Grant, MinimizerName, Scope
+from sayso.records import milliseconds
 from sayso.terms import DEFAULT_AGENT, NAME, Effect, JsonObject, Purpose, Tier, stated
-from sayso.web.compat.shapes import milliseconds
 from sayso.web.context import Here, Switch, TextBody
 
 router = APIRouter(prefix="/api/policies", tags=["policies"])

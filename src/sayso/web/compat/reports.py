@@ -16,6 +16,7 @@ from sayso.owner.reports.exports import Format
 from sayso.owner.reports.index import Filter
 from sayso.owner.reports.letters import Law
 from sayso.records import timestamp
+from sayso.showcase.assistant.run import receipt_view
 from sayso.terms import JsonObject, SessionState
 from sayso.web.compat import shapes
 from sayso.web.context import Here, WebContext
@@ -161,7 +162,7 @@ def print_footprint(here: Here) -> Response:
 @router.get("/receipts")
 def list_receipts(here: Here) -> list[JsonObject]:
     """The latest sessions, newest first. Of a long one, this covers the end; `/api/receipt` covers it all."""
-    return list(map(shapes.receipt, here.owner.reports.latest_receipts()))
+    return list(map(receipt_view, here.owner.reports.latest_receipts()))
 
 
 @router.get("/receipt", response_model=None)
@@ -175,7 +176,7 @@ def read_receipt(
 ) -> JsonObject | Response:
     """For a session, by default the latest; or with `from` and `to`, for that range of the ledger."""
     own = here.owner.reports.receipt(agent, conversation, first, last)
-    return _page(sheets.receipt(own)) if html else shapes.receipt(own)
+    return _page(sheets.receipt(own)) if html else receipt_view(own)
 
 
 @router.get("/requests")

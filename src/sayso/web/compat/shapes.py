@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from sayso.owner import Owner, deletions
 from sayso.owner.ledger import Deletion
 from sayso.owner.reports.disclosures import Exposure, disclosures, is_fingerprint
 from sayso.owner.reports.sheets import summary
+from sayso.records import milliseconds
 from sayso.terms import JsonObject, stated
 
 _KINDS = {
@@ -16,50 +16,6 @@ _KINDS = {
     "policy": "policy", "grant": "grant", "deletion": "request",
 }  # fmt: skip
 _ACTIONS = {Exposure.EXACT: "shared", Exposure.APPROX: "minimized", Exposure.PROTECTED: "withheld"}
-
-
-def milliseconds(time: str | datetime | float | None) -> int | None:
-    """Convert a ledger's time stamp, a datetime or seconds to the API's milliseconds."""
-    if isinstance(time, str):
-        time = datetime.fromisoformat(time) if time else None
-    if isinstance(time, datetime):
-        time = time.timestamp()
-    return None if time is None else round(time * 1000)
-
-
-def receipt(own: JsonObject, run_id: str | None = None, prompt: str = "") -> JsonObject:
-    """Reshape a receipt. The ledger keeps no prompt, so a caller that has one passes it, masked."""
-
-    def line(one: JsonObject) -> JsonObject:
-        what = {"label": one["label"], "category": one["type"], "recipientId": one["recipient"]}
-        how = {key: one[key] for key in ("form", "purpose", "count", "entries")}
-        return {**what, **how, "reason": one["why"] or "replaced by a token"}
-
-    return {
-        "runId": run_id or own["conversation"] or own["agent"],
-        "prompt": prompt,
-        "startedAt": milliseconds(own["started_at"]),
-        "endedAt": milliseconds(own["ended_at"]),
-        "agent": own["agent"],
-        "calls": [
-            {"recipientId": call["recipient"]} | {key: call[key] for key in ("tool", "verdict", "outcome")}
-            for call in own["calls"]
-        ],
-        "recipients": [one["recipient"] for one in own["recipients"]],
-        "shared": list(map(line, own["shared"])),
-        "withheld": list(map(line, own["withheld"])),
-        "threats": [
-            {
-                "kind": next(iter(threat["signals"]), "injection"),
-                "severity": "high" if threat["hostile"] else "low",
-                "recipientId": threat["recipient"],
-            }
-            for threat in own["threats"]
-        ],
-        "ledgerFrom": own["ledger_from"],
-        "ledgerTo": own["ledger_to"],
-        "headHash": own["head"],
-    }
 
 
 def footprint(

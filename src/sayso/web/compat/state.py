@@ -16,11 +16,11 @@ from sayso import __version__
 from sayso.doors.http.context import JsonReply
 from sayso.firewall import sessions
 from sayso.owner import Owner
+from sayso.records import milliseconds
 from sayso.terms import DEFAULT_AGENT, JsonObject
 from sayso.threads import in_thread
 from sayso.web.compat import assistant, connections, policies, reports, shapes, vault
 from sayso.web.compat.events import consent_of, follow, position, recent
-from sayso.web.compat.shapes import milliseconds
 from sayso.web.context import Here, WebContext
 
 router = APIRouter(prefix="/api", tags=["state"])

@@ -10,9 +10,9 @@ from pydantic import Field
 from sayso.doors.http.context import Body
 from sayso.errors import InputError
 from sayso.owner import Owner
+from sayso.records import milliseconds
 from sayso.terms import JsonObject, SavedItem, stated
 from sayso.tokens import saved_token
-from sayso.web.compat.shapes import milliseconds
 from sayso.web.context import Here, TextBody
 
 router = APIRouter(prefix="/api/vault", tags=["vault"])
