@@ -120,7 +120,7 @@ def ledger_chain(subject: Subject) -> Iterator[Diagnosis]:
         yield Diagnosis("ledger", Status.OK, f"it is intact. Entries: {verdict['checked']}.")
     else:
         mend = "Keep a copy of the database as evidence, then put it back from a backup."
-        yield Diagnosis("ledger", Status.BROKEN, f"entry {verdict['broken_at']}: {verdict['error']}.", mend)
+        yield Diagnosis("ledger", Status.BROKEN, f"entry {verdict['broken_at']}: {verdict['fault']}.", mend)
 
 
 def backups(subject: Subject) -> Iterator[Diagnosis]:
