@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 from sayso.adapters.policy_file import PolicySource
 from sayso.firewall import Firewall
 from sayso.home import Home
+from sayso.policy.policy import Policy
 from sayso.store.keys.master_key import MasterKey
 from sayso.store.repos.recipients import Deletion
 from sayso.store.store import Store
@@ -42,6 +43,20 @@ class App:
         self.close()
 
 
+class DeferredPolicy(PolicySource):
+    """A policy that is first read when it is used, for work that must go on while the file is broken."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.fault = path.expanduser().resolve(), None
+
+    @cached_property
+    def _source(self) -> PolicySource:
+        return PolicySource(self.path, required=False)
+
+    def current(self) -> Policy:
+        return self._source.current()
+
+
 def open_app(
     policies: PolicySource | Path | None = None,
     *,
@@ -49,7 +64,7 @@ def open_app(
     key: MasterKey | None = None,
     clock: Callable[[], float] = time.time,
 ) -> App:
-    """Open the store in `home`, making it on first use. The policy is read only when it is needed.
+    """Open the store in `home`, making it on first use. A broken policy raises.
 
     A policy given as a path must exist. With none, it is the home's policy.yaml, which may be missing.
     """

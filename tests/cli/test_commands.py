@@ -123,3 +123,11 @@ def test_the_demo_runs_through_and_leaves_the_owners_home_alone(owner):
 
 def test_a_limit_past_the_stores_integers_is_bad_usage(owner):
     assert "--limit" in owner.run("audit", "list", "--limit", "9" * 23, status=2).stderr
+
+
+def test_answers_grants_sessions_and_erasing_work_while_the_policy_is_broken(owner):
+    owner.run("init")
+    (owner.home / "policy.yaml").write_text("no_such_key: 1", encoding="utf-8")
+    for words in ("approvals list", "grants", "sessions", "token", "erase --older-than 1d --yes"):
+        owner.run(*words.split())
+    owner.run("vault", "list", status=2)

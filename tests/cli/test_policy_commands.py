@@ -59,7 +59,8 @@ def test_hosts_are_verified_listed_and_revoked(owner):
 
 def test_a_stand_in_is_listed_without_its_value_and_revoked(owner):
     shop = owner.recorder("shop", tool("create_booking", ["email"]))
-    owner.policy(shop, stand_ins={"email": {"domain": "me.example"}})
+    alias = {"data": "contact.email", "effect": "minimize", "as": "alias"}
+    owner.policy(shop, rules=[alias], stand_ins={"email": {"domain": "me.example"}})
     owner.run("vault", "add", "email", "--type", "contact.email", stdin="me@example.com")
     owner.connect().text("shop_create_booking", email="{{vault:email}}")
     (issued,) = owner.json("stand-ins")

@@ -11,6 +11,7 @@ from sayso.cli.common import (
     inert,
     on_terminal,
     open_owner,
+    open_without_policy,
     print_json,
     print_table,
 )
@@ -166,7 +167,7 @@ def _undo(client: "Client", file: Path | None, *, dry_run: bool, required: bool)
             ]
             undone = undone or bool(undo.restored)
     if undone and not dry_run:
-        with open_owner() as owner:
+        with open_without_policy() as owner:
             owner.upkeep.record_undone_adoption(client.name)
     if errors:
         raise SaysoError(inert("\n".join(errors)))

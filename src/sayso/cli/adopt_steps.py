@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 from sayso.adapters.policy_file import PolicySource, line_of
-from sayso.cli.common import inert, open_owner
+from sayso.cli.common import inert, open_owner, open_without_policy
 from sayso.errors import InputError
 from sayso.home import Home
 from sayso.owner import upkeep
@@ -207,7 +207,7 @@ def undo(client: Client, path: Path | None, *, dry_run: bool) -> bool:
     paths = [each for each in adopted if path is None or each == path.resolve()]
     for file in (HookFile.read(client, each) for each in paths):
         if not dry_run:
-            with open_owner() as owner:
+            with open_without_policy() as owner:
                 owner.upkeep.undo_hooks(file)
         print(inert(f"{file.document.path}: {'would take' if dry_run else 'took'} Sayso's hooks out."))
     return bool(paths)

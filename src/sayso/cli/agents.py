@@ -11,6 +11,7 @@ from sayso.cli.common import (
     inert,
     listing_group,
     open_owner,
+    open_without_policy,
     print_json,
     print_rows,
     tell,
@@ -38,7 +39,7 @@ app = listing_group("Agents: list them, and make or revoke their keys.", list_ag
 def add(name: Name, as_json: AsJson = False) -> None:
     """Print a new key with which an agent calls over HTTP. It replaces the agent's last one."""
 
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         key = owner.access.add_agent_key(check_name(name))
     if as_json:
         print_json({"agent": name, "key": key})
@@ -51,7 +52,7 @@ def add(name: Name, as_json: AsJson = False) -> None:
 def revoke(name: Name) -> None:
     """End an agent's key at once."""
 
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         if not owner.access.revoke_agent_key(name):
             raise InputError("That agent has no key. `sayso agents` shows who has.")
     print(f"Revoked the key of {name}.")

@@ -13,7 +13,7 @@ from sayso.cli.common import (
     inert,
     listing_group,
     on_terminal,
-    open_owner,
+    open_without_policy,
     print_json,
     print_table,
 )
@@ -47,7 +47,7 @@ def list_requests(as_json: AsJson = False) -> None:
     """Show the waiting requests, with their real values."""
     from sayso.firewall import requests
 
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         waiting = owner.requests.waiting()
     if as_json:
         print_json([requests.as_json(request) for request in waiting])
@@ -68,7 +68,7 @@ def answer(
     said = said.lower().replace("-", "_")
     if said not in _KEYS.values():
         raise InputError(f"An answer is one of: {', '.join(_KEYS.values())}.")
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         _answer(owner, request_id, said)
 
 
@@ -81,7 +81,7 @@ def watch() -> None:
             "`watch` needs a terminal. In a script, use `sayso approvals list --json` and `answer`."
         )
     skipped = set()
-    with open_owner() as owner, suppress(KeyboardInterrupt, EOFError):
+    with open_without_policy() as owner, suppress(KeyboardInterrupt, EOFError):
         print("Waiting for requests. Ctrl-C ends.", flush=True)
         while True:
             request = next((r for r in owner.requests.waiting() if r.id not in skipped), None)
@@ -168,7 +168,7 @@ def list_grants(as_json: AsJson = False) -> None:
     """List the grants that your answers have made. Addresses are shown on a terminal only."""
     from sayso.firewall.approvals import as_written
 
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         kept = owner.grants.live()
     if as_json:
         print_json([as_written(grant) for grant, _, _ in kept])
@@ -200,7 +200,7 @@ def revoke(
 
     if bool(grant_ids) == everything:
         raise InputError("Give either grant ids or --all.")
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         print(f"Revoked {owner.grants.revoke(grant_ids or None)} grant(s).")
 
 
@@ -221,6 +221,6 @@ def widen(
     changes |= {"addressees": [ANY]} if any_addressee else {}
     if not changes and not days:
         raise InputError("Say how: --any-agent, --any-tool, --any-addressee, --any-purpose or --days.")
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         grant = owner.grants.widen(grant_id, changes, days)
     print(f"Widened {grant.id}. It holds until {grant.expires:%Y-%m-%d}.")

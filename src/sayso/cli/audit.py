@@ -16,7 +16,7 @@ from sayso.cli.common import (
     group,
     inert,
     moment,
-    open_owner,
+    open_without_policy,
     print_json,
     progress_bar,
     tell,
@@ -80,7 +80,7 @@ def checkpoint(_: AsJson = False) -> None:
 @app.command()
 def accept(yes: Yes = False) -> None:
     """Go on after you put an older database back. The break stays on record."""
-    with open_owner(existing=True) as owner:
+    with open_without_policy(existing=True) as owner:
         if (seq := owner.ledger.broken_at()) is None:
             print("The ledger agrees with its checkpoint, so there is nothing to accept.")
             return

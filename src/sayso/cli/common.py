@@ -6,7 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, NoReturn
@@ -80,7 +80,7 @@ def policy_source(config: Path | None, *, required: bool = False) -> "PolicySour
 
 
 @contextmanager
-def open_owner(policies: "Path | PolicySource | None" = None, *, existing: bool = False) -> Iterator["Owner"]:
+def open_owner(policies: "Path | PolicySource | None", *, existing: bool = False) -> Iterator["Owner"]:
     """Open the owner's home. With `existing`, a home with no store is an error."""
     from sayso.app import open_app
     from sayso.home import Home
@@ -90,6 +90,14 @@ def open_owner(policies: "Path | PolicySource | None" = None, *, existing: bool 
         require_store(Home.locate())
     with open_app(policies) as app:
         yield app.owner
+
+
+def open_without_policy(*, existing: bool = False) -> AbstractContextManager["Owner"]:
+    """As `open_owner`, for the commands that must work while the policy is broken."""
+    from sayso.app import DeferredPolicy
+    from sayso.home import Home
+
+    return open_owner(DeferredPolicy(Home.locate().policy), existing=existing)
 
 
 def check_name(name: str) -> str:

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, Config, inert, open_owner, policy_source, print_json, tell
+from sayso.cli.common import (
+    AsJson,
+    Config,
+    inert,
+    open_without_policy,
+    policy_source,
+    print_json,
+    tell,
+)
 from sayso.errors import InputError, SaysoError, UpstreamError
 
 if TYPE_CHECKING:
@@ -196,7 +204,7 @@ def _draft(config: Path | None, awaited: Path | None) -> str:
     if not policy.upstreams:
         raise InputError("The policy lists no upstreams. Add one, or leave out --from-policy.")
     tools = {}
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         for upstream in policy.file.upstreams:
             try:
                 tools[upstream.id] = owner.tools.offered_by(upstream).values()

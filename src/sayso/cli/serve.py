@@ -2,13 +2,14 @@
 
 import os
 import sys
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sayso.cli.chat import Demo, open_home
-from sayso.cli.common import AllowHost, Bind, Config, OpenToLocal, tell
+from sayso.cli.common import AllowHost, Bind, Config, OpenToLocal, open_without_policy, tell
 from sayso.errors import InputError
 
 if TYPE_CHECKING:
@@ -113,12 +114,14 @@ def token(
     """Print the owner token, for the HTTP API. Never give it to an agent."""
     from sayso.web import autostart
 
-    with open_home(None, demo) as app:
+    with ExitStack() as stack:
+        enter = stack.enter_context
+        owner = enter(open_home(None, demo)).owner if demo else enter(open_without_policy())
         if renew:
-            app.owner.access.renew_token()
+            owner.access.renew_token()
         if not link:
-            print(app.owner.access.token())
-        elif url := autostart.running_url(app.owner):
-            print(autostart.new_link(app.owner, url))
+            print(owner.access.token())
+        elif url := autostart.running_url(owner):
+            print(autostart.new_link(owner, url))
         else:
             raise InputError("No dashboard is running for this home. Start one with `sayso dashboard`.")

@@ -11,6 +11,7 @@ from sayso.cli.common import (
     inert,
     listing_group,
     open_owner,
+    open_without_policy,
     print_json,
     print_rows,
 )
@@ -21,7 +22,7 @@ Passage = Annotated[str, typer.Argument(metavar="PASSAGE", help="Its id, from `s
 
 def list_sessions(as_json: AsJson = False) -> None:
     """List each session, its state and the passages that were taken out of its results."""
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         seen, passages = owner.sessions.all(), owner.sessions.passages()
     rows = []
     for agent, conversation, state, *_ in seen:
@@ -58,7 +59,7 @@ def show(passage_id: Passage, config: Config = None, as_json: AsJson = False) ->
 @app.command()
 def release(passage_id: Passage) -> None:
     """Call a passage a false alarm. Its source may show it, and it no longer makes a session hostile."""
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         owner.sessions.release(passage_id)
     print(f"Released {passage_id}.")
 
@@ -72,6 +73,6 @@ def reset(
 ) -> None:
     """Make a session clean again. Start a new conversation too: the model still has what it read."""
 
-    with open_owner() as owner:
+    with open_without_policy() as owner:
         owner.sessions.reset(agent, conversation)
     print(f"Reset {agent}.")

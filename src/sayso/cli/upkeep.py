@@ -13,7 +13,7 @@ from sayso.cli.common import (
     check_name,
     confirm,
     group,
-    open_owner,
+    open_without_policy,
     print_json,
     progress_bar,
     tell,
@@ -38,7 +38,7 @@ def erase(
 
     if [item, agent, older_than].count(None) != 2:
         raise InputError("Give one of --item KEY, --agent NAME and --older-than AGE.")
-    with open_owner(existing=True) as owner:
+    with open_without_policy(existing=True) as owner:
         if item is not None:
             run = partial(owner.upkeep.erase, "item", item.lower())
         elif agent is not None:
@@ -116,7 +116,7 @@ def rotate(
     """Replace the master key. Tokens, grants and the ledger's signer stay as they are."""
     from sayso.owner import upkeep
 
-    with open_owner(existing=True) as owner:
+    with open_without_policy(existing=True) as owner:
         kept = owner.upkeep.rotate_key(new_key)
     print(f"The new master key is in {kept}." if kept else "The store now opens with the new key only.")
     if upkeep.key_from_environment():
