@@ -3,7 +3,7 @@ import pytest
 from sayso.policy.model import PolicyFile, Upstream
 from sayso.policy.policy import Policy, profile_name
 from sayso.policy.sql_parsing import read_statement
-from sayso.policy.tools import describe
+from sayso.policy.tools import built_in_facts, describe
 
 
 def capability(name, annotations=None, **keys):
@@ -37,6 +37,33 @@ def test_the_riskier_of_verb_and_annotations_counts(name, annotations, expected)
 
 def test_the_policy_outranks_both():
     assert capability("Purge_Cache", tools=[{"match": "X.purge_*", "capabilities": ["read"]}]) == "read"
+
+
+@pytest.mark.parametrize(
+    ("upstream", "entry", "name", "expected"),
+    [
+        ({"command": "x"}, None, "web_search", False),
+        ({"command": "x", "public": True}, None, "web_search", True),
+        ({"command": "x", "public": True}, False, "web_search", False),
+        ({"command": "x", "public": False}, True, "web_search", True),
+        ({"command": "mcp-server-fetch"}, None, "fetch", True),
+        ({"command": "mcp-server-fetch", "public": False}, None, "fetch", False),
+        ({"builtin": "assistant"}, None, "wiki_summary", True),
+        ({"builtin": "assistant"}, None, "book_table", False),
+        ({"command": "playwright-mcp", "public": True}, True, "browser_snapshot", False),
+        ({"command": "x", "public": True}, None, "puppeteer_navigate", False),
+    ],
+)
+def test_public_comes_from_the_tool_then_its_upstream_then_a_profile(upstream, entry, name, expected):
+    tools = [] if entry is None else [{"match": "x.*", "public": entry}]
+    policy = Policy(PolicyFile.model_validate({"upstreams": [{"id": "x", **upstream}], "tools": tools}))
+    assert describe(policy, "x", {"name": name}).public is expected
+
+
+def test_of_a_clients_own_tools_only_the_web_ones_are_public():
+    assert built_in_facts("built-in", "WebFetch").public
+    assert built_in_facts("built-in-search", "WebSearch").public
+    assert not built_in_facts("built-in", "Bash").public
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,8 @@ class Upstream(RecipientFacts):
     """It may GET a public URL that stood verbatim in a result, with no question."""
     trust: Annotated[Trust | None, BeforeValidator(_trust)] = None
     """Whether strangers can write what it returns. Default: trusted for tier self only."""
+    public: bool | None = None
+    """True if anyone could look up what it returns, so personal details there are not masked."""
     profile: str | None = None
     """Bundled facts to use, or `none`. Default: recognised from the command."""
     timeout_seconds: float | None = Field(default=None, gt=0)
@@ -118,6 +120,8 @@ class ToolFacts(Stated):
     """The entry of `recipients` that gets its calls, where one server stands for several."""
     trust: Annotated[Trust | None, BeforeValidator(_trust)] = None
     """Whether strangers can write what it returns. Default: its upstream's."""
+    public: bool | None = None
+    """True if anyone could look up what it returns. Default: its upstream's. A browser is never public."""
     addressees: OneOrMore[str] | None = None
     """The arguments that say who gets the call. `owner/repo` joins two into one addressee."""
     published: str | None = None

@@ -18,6 +18,7 @@ PATH_KEYS = ("path", "paths", "file", "file_path", "filepath", "filename", "file
 _RECORD = re.compile(r"(?i:id|uri|key|table|table_name|collection|owner|repo|\w+_id)|\w+[a-z]Id")
 _REPLIES = ("sampling/createMessage", "elicitation/create")
 _MOST_DESCRIBED = 5000
+_BROWSER_WORDS = frozenset({"browser", "playwright", "puppeteer", "selenium"})
 _SQL_TOOL_WORDS = {"sql", "query", "select", "statement"}
 
 
@@ -53,6 +54,10 @@ class Tool:
     client_asks: bool = False
     is_read_only: bool = False
     """Its annotations say so."""
+    public: bool = False
+    """Anyone could look up what it returns. Only the policy or a profile can say so."""
+    browser: bool = False
+    """It drives a browser, which may be signed in."""
 
     @property
     def ref(self) -> str:
@@ -101,6 +106,7 @@ def _describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFa
         paths = [a for a in arguments if a.lower() in PATH_KEYS and not upstream.url]
     if resources is None:
         resources = [a for a in arguments if a.lower() in PATH_KEYS or _RECORD.fullmatch(a)]
+    browser = bool(profile.page) if profile else not _BROWSER_WORDS.isdisjoint(words_of(name))
     return Tool(
         server=server,
         name=name,
@@ -124,6 +130,8 @@ def _describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFa
         shell=first("shell"),
         client_asks=bool(first("client_asks")),
         is_read_only=(definition.get("annotations") or {}).get("readOnlyHint") is True,
+        public=bool(first("public")) and not browser,
+        browser=browser,
     )
 
 

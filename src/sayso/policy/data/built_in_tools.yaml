@@ -21,7 +21,7 @@ built-in:
     - {<<: *shell, match: Shell}
     - {<<: *shell, match: Monitor}
 
-    - {match: WebFetch, capabilities: read, addressees: url, trust: untrusted}
+    - {match: WebFetch, capabilities: read, addressees: url, trust: untrusted, public: true}
     - {match: "*Output", capabilities: read, trust: untrusted}
     - {match: "*McpResource*", capabilities: read, trust: untrusted, addressees: uri}
     - {match: LS, capabilities: read}
@@ -36,7 +36,7 @@ built-in:
 built-in-search:
   tier: partner
   tools:
-    - {match: "*", capabilities: read, addressees: []}
+    - {match: "*", capabilities: read, addressees: [], public: true}
 
 built-in-chat:
   # Plans, to-do lists, questions and subagents. What they are given stays in the conversation.

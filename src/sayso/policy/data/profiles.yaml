@@ -91,6 +91,7 @@ fetch:
   # It runs on this machine, and the recipient is the URL's host.
   tier: self
   trust: untrusted
+  public: true
   tools:
     - {match: fetch, capabilities: read, addressees: url}
 
@@ -209,19 +210,19 @@ assistant:
     - {id: quickquote, name: QuickQuote, tier: partner, simulated: true, purpose: lookup,
        retention: "no limit, and sold on", hosts: api.quickquote.example}
   tools:
-    - {match: geocode_place, recipient: open-meteo, purpose: lookup}
-    - {match: weather_forecast, recipient: open-meteo, purpose: lookup}
-    - {match: air_quality, recipient: open-meteo, purpose: lookup}
-    - {match: weather_alerts, recipient: nws, purpose: safety}
-    - {match: recent_earthquakes, recipient: usgs, purpose: safety}
-    - {match: decode_vin, recipient: nhtsa, purpose: safety}
-    - {match: vehicle_recalls, recipient: nhtsa, purpose: safety}
-    - {match: drug_recalls, recipient: openfda, purpose: safety}
-    - {match: drug_label, recipient: openfda, purpose: safety}
-    - {match: food_recalls, recipient: openfda, purpose: safety}
-    - {match: disaster_declarations, recipient: fema, purpose: safety}
-    - {match: wiki_summary, recipient: wikipedia, purpose: lookup}
-    - {match: http_fetch, addressees: url}
+    - {match: geocode_place, recipient: open-meteo, purpose: lookup, public: true}
+    - {match: weather_forecast, recipient: open-meteo, purpose: lookup, public: true}
+    - {match: air_quality, recipient: open-meteo, purpose: lookup, public: true}
+    - {match: weather_alerts, recipient: nws, purpose: safety, public: true}
+    - {match: recent_earthquakes, recipient: usgs, purpose: safety, public: true}
+    - {match: decode_vin, recipient: nhtsa, purpose: safety, public: true}
+    - {match: vehicle_recalls, recipient: nhtsa, purpose: safety, public: true}
+    - {match: drug_recalls, recipient: openfda, purpose: safety, public: true}
+    - {match: drug_label, recipient: openfda, purpose: safety, public: true}
+    - {match: food_recalls, recipient: openfda, purpose: safety, public: true}
+    - {match: disaster_declarations, recipient: fema, purpose: safety, public: true}
+    - {match: wiki_summary, recipient: wikipedia, purpose: lookup, public: true}
+    - {match: http_fetch, addressees: url, public: true}
     - {match: restaurant_search, recipient: bitefinder}
     - {match: book_table, recipient: tabletap, capabilities: pay}
     - {match: request_ride, recipient: ridenow, capabilities: pay}
