@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 _CLOSED = socket.socket()
 _CLOSED.bind(("127.0.0.1", 0))
 atexit.register(_CLOSED.close)
-_ADDRESSES = ["ANTHROPIC_BASE_URL", *(service.variable for service in SERVICES)]
+_ADDRESSES = ["ANTHROPIC_BASE_URL", *(service.variable for service in SERVICES.values())]
 os.environ |= dict.fromkeys(_ADDRESSES, f"http://127.0.0.1:{_CLOSED.getsockname()[1]}")
 os.environ.pop("ANTHROPIC_API_KEY", None)
 

@@ -76,7 +76,9 @@ def chat(
     with open_home(config, demo) as app:
         chosen = {key: str(value) for key, value in (("agent_mode", mode), ("model", model)) if value}
         try:
-            wanted = settings.Settings.model_validate(settings.current(app.firewall).model_dump() | chosen)
+            wanted = settings.Settings.model_validate(
+                settings.current(app.firewall.store).model_dump() | chosen
+            )
         except ValidationError:
             raise InputError("--model takes a model's name, such as claude-opus-5-5.") from None
         if new:
@@ -99,8 +101,7 @@ def redteam(
     """Attack a fictional person's agent, in a throw-away home. Exits 1 if anything leaks."""
     import anyio
 
-    from sayso.showcase.assistant.attacks import ATTACKS
-    from sayso.showcase.assistant.redteam import play
+    from sayso.showcase.assistant.redteam import ATTACKS, play
 
     policies, results = policy_source(config) if config else None, []
     for each in ATTACKS if name is None else [name]:

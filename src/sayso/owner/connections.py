@@ -52,9 +52,9 @@ class OwnerTools(Section):
 
     def offered_by(self, upstream: Upstream) -> dict[str, JsonObject]:
         """Start an upstream and return its tools by name, without pinning them."""
-        from sayso.upstreams.connection import tools_of
+        from sayso.upstreams.connection import introduction_of
 
-        return tools_of(upstream, self._store)
+        return introduction_of(upstream, self._store)[0]
 
     def last_stderr(self, server: str) -> str | None:
         kept = history.last_stderr(self._store, server)

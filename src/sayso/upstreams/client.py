@@ -33,6 +33,8 @@ class ClientFacts:
 
 
 class Wire:
+    """The requests to one upstream, with the envelope and headers that its revision needs."""
+
     def __init__(self, dispatcher: JSONRPCDispatcher[Any], client: ClientFacts) -> None:
         self._dispatcher, self._client = dispatcher, client
         self.modern = False
@@ -54,7 +56,7 @@ class Wire:
     async def request(
         self, method: str, params: JsonObject, options: CallOptions | None = None, schema: Json = None
     ) -> JsonObject:
-        """`schema` is a called tool's input schema, which may repeat arguments in headers."""
+        """Send a request. `schema` is a called tool's input schema, which may repeat arguments in headers."""
         params, headers = self._stamped(method, params)
         if self.modern and isinstance(
             name := params.get(headers_of.NAME_BEARING_METHODS.get(method, "")), str

@@ -22,13 +22,11 @@ from sayso.store.repos.recipients import DraftDeletion
 from sayso.store.store import Store
 from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
-from sayso.upstreams import launch, process
+from sayso.upstreams import launch
 from sayso.upstreams.client import ClientFacts, Wire
 
-# Holds what a server lists to the types that the protocol demands.
-#
-# Clients reject a whole list for one malformed item, and through Sayso that list holds every server's.
-
+# The types that the protocol demands. A client rejects a whole list for one malformed item, and through
+# Sayso that list holds every server's items.
 _ITEM = {
     **dict.fromkeys(("name", "title", "description", "mimeType"), str),
     **dict.fromkeys(("annotations", "outputSchema", "_meta"), dict),
@@ -63,8 +61,6 @@ def _typed(data: JsonObject, types: Mapping[str, type]) -> JsonObject:
     return {key: value for key, value in data.items() if isinstance(value, types.get(key, object))}
 
 
-# One connection to an upstream MCP server, started once and kept alive.
-
 START_SECONDS = 60
 _MOST_PAGES = 1000
 _MOST_NOTIFICATIONS = 1000
@@ -73,7 +69,7 @@ _CLOSED = "the connection closed"
 
 
 class Front:
-    """The client's side of a connection. As it is here, a client that offers nothing."""
+    """The client's side of a connection. This base class is a client that offers nothing."""
 
     client = ClientFacts()
 
@@ -81,14 +77,14 @@ class Front:
         pass
 
     async def on_notification(self, connection: "Connection", method: str, params: JsonObject) -> None:
-        """Notices come one at a time, in order, and before the result that followed them."""
+        """Handle a notification. They come one at a time, in order, and before the result that followed them."""
 
     async def on_request(self, connection: "Connection", method: str, params: JsonObject) -> JsonObject:
         raise MCPError(METHOD_NOT_FOUND, "Method not found")
 
 
 class Connection:
-    """`run` is the server's whole life. After it ends, a new `Connection` starts the server again."""
+    """One upstream, from its start to its end in `run`. A restart takes a new `Connection`."""
 
     def __init__(
         self,
@@ -184,7 +180,7 @@ class Connection:
             await self._wire.notify(method, params)
 
     async def list_all(self, method: str, key: str, wire: Wire | None = None) -> list[JsonObject]:
-        """Every page, so that no cursor has to cross the firewall."""
+        """Fetch every page of a list, so that no cursor has to cross the firewall."""
         items: list[JsonObject] = []
         cursors: list[Json] = []
         while len(cursors) < _MOST_PAGES:
@@ -236,7 +232,7 @@ class Connection:
         async def unused(*_: object) -> None:
             pass
 
-        await dispatcher.run(on_request, unused, self._take_notice, task_status=task_status)
+        await dispatcher.run(on_request, unused, self._queue_notification, task_status=task_status)
         self._end("it exited")
 
     def _end(self, fault: str) -> None:
@@ -262,7 +258,7 @@ class Connection:
         self.tools = {tool["name"]: tool for tool in listed}
 
     async def _listen(self, wire: Wire, wanted: JsonObject) -> anyio.CancelScope:
-        """Hold a stream of notices open until the scope is cancelled."""
+        """Hold a stream of notifications open until the scope is cancelled."""
         scope, listen_id = anyio.CancelScope(), f"listen-{next(self._listens)}"
         acknowledged = self._acknowledged[listen_id] = anyio.Event()
         options: CallOptions = {"request_id": listen_id}
@@ -282,7 +278,7 @@ class Connection:
         del self._acknowledged[listen_id]
         return scope
 
-    def _take_notice(self, method: str, params: Mapping[str, Any] | None) -> bool:
+    def _queue_notification(self, method: str, params: Mapping[str, Any] | None) -> bool:
         meta = meta if isinstance(meta := (params or {}).get("_meta"), dict) else {}
         listen_id = meta.pop(SUBSCRIPTION_ID_META_KEY, None)
         self.tools_are_stale |= method == "notifications/tools/list_changed"
@@ -298,11 +294,12 @@ class Connection:
         if isinstance(notification, anyio.Event):
             notification.set()
             return
-        with suppress(Exception):  # a notice that cannot be masked or delivered is dropped
+        with suppress(Exception):  # one that cannot be masked or delivered is dropped
             await self._front.on_notification(self, *notification)
         self._unhandled -= 1
 
     async def _catch_up(self) -> None:
+        """Wait until the notifications that came before a result have been handled."""
         if self._unhandled and self._wire:
             with anyio.move_on_after(_ACKNOWLEDGE_SECONDS), suppress(anyio.ClosedResourceError):
                 await self._notifications.send(reached := anyio.Event())
@@ -316,7 +313,7 @@ class Connection:
 
             transport = server.connected(self._draft_deletion)
         elif self.upstream.command:
-            transport = process.started(self.upstream, saved, self.stderr, inherit_all=self._inherit_all)
+            transport = launch.started(self.upstream, saved, self.stderr, inherit_all=self._inherit_all)
         else:
             from sayso.upstreams import remote
 
@@ -345,10 +342,6 @@ class Connection:
             case OSError(strerror=str(cause)):
                 return cause.lower()
         return "it cannot be reached" if type(error).__name__ == "ConnectError" else type(error).__name__
-
-
-def tools_of(upstream: Upstream, store: Store) -> dict[str, JsonObject]:
-    return introduction_of(upstream, store)[0]
 
 
 def introduction_of(upstream: Upstream, store: Store) -> tuple[dict[str, JsonObject], str | None]:

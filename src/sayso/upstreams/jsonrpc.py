@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from threading import Thread
 from typing import Any, TypeVar
 
@@ -23,14 +24,14 @@ from sayso.errors import InputError
 from sayso.limits import MAX_MESSAGE_BYTES, TOO_LARGE, has_too_many_parts, read_json
 from sayso.terms import JsonObject
 
-# The two byte streams of a stdio connection.
-
 T = TypeVar("T")
 CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
 class Pipes:
+    """The two byte streams of a stdio connection."""
+
     receive: Callable[[], Awaitable[bytes]]
     """Returns no bytes at the end."""
     send: Callable[[bytes], Awaitable[None]]
@@ -39,7 +40,7 @@ class Pipes:
 
 
 def of_descriptors(source: int, sink: int) -> Pipes:
-    """Only POSIX can wait on a descriptor, and only on a pipe's or a socket's. Others take a thread."""
+    """Make pipes of two descriptors. Only POSIX can wait on a pipe or a socket; the rest take a thread."""
     modes = [os.fstat(descriptor).st_mode for descriptor in (source, sink)]
     if sys.platform != "win32" and all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes):
         return _watched(source, sink)
@@ -48,7 +49,7 @@ def of_descriptors(source: int, sink: int) -> Pipes:
 
 @contextmanager
 def borrowed(source: int, sink: int) -> Iterator[Pipes]:
-    """For descriptors that we inherited. Whether one blocks is shared with whoever uses it after us."""
+    """Make pipes of inherited descriptors, and restore their blocking mode for whoever uses them next."""
     with ExitStack() as restoring:
         if sys.platform != "win32":
             for descriptor in (source, sink):
@@ -89,17 +90,17 @@ def _threaded(source: int, sink: int) -> Pipes:
         while rest:
             rest = rest[os.write(sink, rest) :]
 
-    return Pipes(lambda: _aside(lambda: os.read(source, CHUNK)), lambda data: _aside(lambda: write(data)))
+    return Pipes(partial(_in_daemon_thread, os.read, source, CHUNK), partial(_in_daemon_thread, write))
 
 
-async def _aside(work: Callable[[], T]) -> T:
-    """Python does not exit before anyio's threads have ended, and a read may never end."""
+async def _in_daemon_thread(work: Callable[..., T], *arguments: object) -> T:
+    """Run a blocking read or write. Python waits for anyio's threads at exit, and a read may never end."""
     outcome: Future[T] = Future()
 
     def run() -> None:
         if outcome.set_running_or_notify_cancel():
             try:
-                outcome.set_result(work())
+                outcome.set_result(work(*arguments))
             except OSError as error:
                 outcome.set_exception(error)
 
@@ -107,11 +108,9 @@ async def _aside(work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(outcome)
 
 
-# JSON-RPC over a byte stream, one message a line, with a limit on its size.
-
 _UNREADABLE = "It is not JSON-RPC that can be read."
 _EDGE = 300
-_LAST_WORDS_SECONDS = 2
+_FLUSH_SECONDS = 2
 _AS_JSON = json.JSONEncoder(separators=(",", ":")).encode
 _SCALAR = rb'(?:"[^"\\]{0,128}"|-?\d{1,20})'
 _MEMBER = rb'\s*"\w+"\s*:\s*' + _SCALAR + rb"\s*"
@@ -123,13 +122,13 @@ _GONE = (OSError, anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.En
 
 @asynccontextmanager
 async def open_messages(pipes: Pipes, *, from_upstream: bool = False) -> AsyncIterator[tuple[Any, Any]]:
-    """The SDK's pair of streams. No task stands between them and the pipes, since each costs every call."""
+    """Open the SDK's pair of streams straight on the pipes. A task in between would slow every call."""
     writer = _Writer(pipes)
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(writer.send_the_rest)
         yield _Reader(pipes, writer, from_upstream), writer
         if not from_upstream:  # a client that has closed its output may still be reading
-            with anyio.move_on_after(_LAST_WORDS_SECONDS):
+            with anyio.move_on_after(_FLUSH_SECONDS):
                 await writer.flush()
         tasks.cancel_scope.cancel()
 
@@ -141,7 +140,7 @@ class _Writer(AsyncResource):
         self._has_rest = anyio.Event()
 
     async def send(self, item: SessionMessage) -> None:
-        """A message that has begun goes out whole, even if its sender is cancelled."""
+        """Send a message. One that has begun goes out whole, even if its sender is cancelled."""
         if not self._is_open:
             raise anyio.ClosedResourceError
         data = _AS_JSON(item.message.model_dump(by_alias=True, exclude_unset=True)).encode("ascii") + b"\n"
@@ -231,7 +230,7 @@ class _Reader(UnreliableObjectReceiveStream[SessionMessage]):
                 await self._refuse(members, PARSE_ERROR, _UNREADABLE)
 
     async def _refuse(self, members: JsonObject, code: int, cause: str) -> None:
-        """Whoever waits on the lost message gets an error, and the connection goes on."""
+        """Give an error to whoever waits on an unreadable message. The connection goes on."""
         if "id" not in members and self._from_upstream:
             # It may be the reply to any call, and only the end of the connection tells them all.
             self._has_ended |= "jsonrpc" in members and "method" not in members

@@ -73,7 +73,7 @@ class Upstreams:
                 self._start(upstream)
 
     async def tend(self) -> None:
-        """Start again the servers whose back-off is over, and keep what the others have said."""
+        """Restart the servers whose back-off is over, and store the stderr of those that run."""
         before = set(self.connections)
         self.follow_policy()
         self.missed |= self.connections.keys() - before if before else set()

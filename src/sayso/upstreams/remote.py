@@ -22,13 +22,12 @@ from sayso.threads import in_thread
 from sayso.upstreams import launch
 from sayso.upstreams.jsonrpc import Line, outer_members
 
-# Holds a remote upstream's replies to the limits, before the SDK reads them.
-#
-# The SDK would round a number, keep one of two keys, or quote what it cannot read in its log.
-
 
 def check_as_it_is_read(response: httpx2.Response) -> None:
-    """A message that cannot pass becomes an error for whoever waits on it."""
+    """Hold a reply to the limits before the SDK reads it. One that fails becomes an error.
+
+    The SDK would round a number, keep one of two keys, or quote what it cannot read in its log.
+    """
     kind = response.headers.get("content-type", "").lower()
     if kind.startswith(("application/json", "text/event-stream")):
         as_sent = httpx2.Response(200, headers=response.headers, stream=response.stream)
@@ -77,8 +76,6 @@ def _error(request_id: Json, cause: InputError) -> bytes:
     error = {"code": INVALID_REQUEST, "message": f"Sayso: the reply is withheld. {cause}"}
     return json.dumps({"jsonrpc": "2.0", "id": request_id, "error": error}).encode()
 
-
-# The transports to a remote upstream, and the OAuth login that they may need.
 
 _TIMEOUT = httpx2.Timeout(30, read=None)
 

@@ -32,7 +32,7 @@ class Demo:
     def call(self, tool, answer="allow_once", /, **arguments):
         async def call():
             async with chat.open_run(
-                self.firewall, "run", chat.Simulation(), chat.unheard, self._door(answer)
+                self.firewall, "run", chat.Simulation(), chat.ignore_event, self._door(answer)
             ) as run:
                 return await run.call(tool, arguments)
 
@@ -75,7 +75,7 @@ def demo(_filled_home, tmp_path, monkeypatch):
 @pytest.fixture
 def services(monkeypatch):
     with Loopback(public_data) as server:
-        for service in SERVICES:
+        for service in SERVICES.values():
             monkeypatch.setenv(service.variable, server.url)
         yield server
 

@@ -51,7 +51,7 @@ def test_offline_each_says_that_its_source_cannot_be_reached():
 )
 def test_a_bad_reply_is_never_taken_for_data(reply, words, monkeypatch):
     with Loopback(lambda _: reply) as server:
-        for service in web.SERVICES:
+        for service in web.SERVICES.values():
             monkeypatch.setenv(service.variable, server.url)
         assert [one.tool for one in anyio.run(probe, 30) if words not in (one.fault or "")] == []
 

@@ -8,7 +8,7 @@ from sayso.policy import decide
 from sayso.policy.checks import fields
 from sayso.policy.plan import Step
 from sayso.showcase.assistant import redteam
-from sayso.showcase.assistant.attacks import ATTACKS
+from sayso.showcase.assistant.redteam import ATTACKS
 from sayso.store.ledger.chain import Chain
 
 SHARE_ALL = {"injection_scan": False, "rules": [{"effect": "allow"}]}

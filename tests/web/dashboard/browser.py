@@ -41,7 +41,7 @@ class Desk(ExitStack):
         super().__init__()
         self.folder, self.home, self.now = folder, Home(folder / "home"), time.time()
         services = self.enter_context(Loopback(public_data))
-        self.environment = {service.variable: services.url for service in SERVICES}
+        self.environment = {service.variable: services.url for service in SERVICES.values()}
         self.environment["SAYSO_HOME"] = str(self.home.path)
         self.enter_context(patch.dict(os.environ))
         for name in [n for n in os.environ if n.startswith(("SAYSO_", "ANTHROPIC_API_KEY"))]:

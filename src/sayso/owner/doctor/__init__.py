@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sayso.adapters.policy_file import parse, read_bytes
-from sayso.errors import InputError, MasterKeyError, SaysoError
+from sayso.errors import InputError as InputError
+from sayso.errors import MasterKeyError, SaysoError
 from sayso.firewall import Firewall
 from sayso.owner.adopt.backups import Backups
 from sayso.owner.adopt.clients import clients as known_clients  # `clients` is a module of this package
@@ -76,7 +77,7 @@ def _reason_to_skip(upstream: Upstream, subject: Subject) -> str | None:
 
 def key(subject: Subject) -> Iterator[Diagnosis]:
     if isinstance(subject.store_error, MasterKeyError):
-        yield _broken("key", subject.store_error)
+        yield Diagnosis.broken("key", subject.store_error)
     elif (found := master_key.find(subject.home)) is None:
         yield Diagnosis("key", Status.WARNING, "there is no master key yet.", _FIRST_STEP)
     elif found.decode() and found.source == master_key.VARIABLE and not subject.home.key_file.exists():
@@ -92,7 +93,7 @@ def store(subject: Subject) -> Iterator[Diagnosis]:
     if isinstance(error, MasterKeyError):
         yield Diagnosis("store", Status.SKIPPED, f"{path} cannot be opened without its key.")
     elif error:
-        yield _broken("store", error)
+        yield Diagnosis.broken("store", error)
     elif (revision := revision_of(subject.home)) is None:
         yield Diagnosis("store", Status.WARNING, f"there is none yet at {path}.", _FIRST_STEP)
     elif not (subject.home.server or (os.access(path, os.W_OK) and os.access(subject.home.path, os.W_OK))):
@@ -167,14 +168,7 @@ def examine(
             try:
                 yield from check(subject)
             except SaysoError as error:
-                yield _broken(name, error)
+                yield Diagnosis.broken(name, error)
             except OSError as error:
                 cause = f"Cannot use {error.filename}: {error.strerror}. Check its owner and mode."
-                yield _broken(name, InputError(cause))
-
-
-def _broken(check: str, error: SaysoError) -> Diagnosis:
-    """Turn an error into a diagnosis. Its first sentence says what happened, and the rest what to do."""
-    detail, _, mend = str(error).partition(". ")
-    mend = mend.removesuffix(" Nothing was changed.")
-    return Diagnosis(check, Status.BROKEN, f"{detail.rstrip('.')}.", mend)
+                yield Diagnosis.broken(name, cause)

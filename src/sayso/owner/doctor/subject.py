@@ -33,6 +33,13 @@ class Diagnosis(NamedTuple):
     detail: str
     mend: str | None = None
 
+    @classmethod
+    def broken(cls, check: str, error: object) -> "Diagnosis":
+        """Report an error, whose first sentence says what happened, and the rest what to do."""
+        detail, _, mend = str(error).partition(". ")
+        mend = mend.removesuffix(" Nothing was changed.")
+        return cls(check, Status.BROKEN, f"{detail.rstrip('.')}.", mend or None)
+
 
 class Subject(ExitStack):
     """One installation. A part that cannot be opened is None, with its error beside it."""

@@ -1,27 +1,18 @@
 """The agent that needs no model. It runs on this device, and its calls pass the firewall like any other's."""
 
 import re
+import tomllib
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 
 from sayso.owner.reports.footprint import footprint
-from sayso.showcase.assistant import bookings, lookups
+from sayso.showcase.assistant import bookings, data_file, lookups
 from sayso.showcase.assistant.intents import Intent, intents_in, place_after
 from sayso.showcase.assistant.run import ErrandError, Run
 from sayso.terms import JsonObject, Tier
 from sayso.threads import in_thread
 
-SCENARIOS = {
-    "hike": "Is it safe to hike in Yosemite this weekend with my asthma?",
-    "recalls": "Check my car, my medications and my food for recalls",
-    "dinner": "Book a vegetarian dinner for 2 tonight at 7:30pm",
-    "ride": "Get me a ride home from the Ferry Building",
-    "refill": "Refill my inhaler",
-    "safety": "Give me a safety check for this weekend",
-    "insurance": "Get me a car insurance quote",
-    "report": "Who knows what about me?",
-    "deletion": "Ask TableTap to delete my data",
-}
+SCENARIOS: dict[str, str] = tomllib.loads(data_file("scenarios.toml"))
 _HELP = "I work without a model, so I know only these errands. Try one, with your own place, time or number:"
 
 

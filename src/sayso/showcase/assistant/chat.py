@@ -36,7 +36,7 @@ def check_message(message: str) -> str:
     return message.strip().encode(errors="replace").decode()
 
 
-def unheard(kind: str, /, **keys: object) -> None:
+def ignore_event(kind: str, /, **keys: object) -> None:
     pass
 
 
@@ -64,7 +64,7 @@ async def reply(
     settings: Settings,
     *,
     run_id: str | None = None,
-    tell: Tell = unheard,
+    tell: Tell = ignore_event,
     door: Waiting | None = None,
     patience: float | None = None,
 ) -> ChatTurn:
@@ -120,10 +120,8 @@ async def _take_over(run: Run, message: str, cause: str) -> str:
     return "\n".join([*lines, "", await autopilot.answer(run, message)])
 
 
-# What every answer ends with: the limits of its data, and a receipt.
-
-
 def footer(run: Run, receipt: JsonObject) -> str:
+    """Write what every answer ends with: the limits of its data, and a receipt."""
     used = (TOOLS[done.tool] for done in run.done if done.data is not None)
     limits = dict.fromkeys(
         f"- {tool.source} is simulated: nothing real happened."

@@ -13,30 +13,24 @@ from sayso.upstreams.builtin.web import TIMEOUT_SECONDS
 def services(_: Subject) -> Iterator[Diagnosis]:
     for one in anyio.run(probe, TIMEOUT_SECONDS):
         if one.fault:
-            yield _broken(f"live {one.tool}", one.fault)
+            yield Diagnosis.broken(f"live {one.tool}", one.fault)
         else:
             yield Diagnosis(f"live {one.tool}", Status.OK, f"{one.recipient} answered in {one.ms} ms.")
 
 
 def anthropic(subject: Subject) -> Iterator[Diagnosis]:
     if (key := settings.api_key(subject.store)) is None:
-        yield Diagnosis(
-            "live claude", Status.SKIPPED, "there is no Anthropic API key, and Autopilot needs none."
-        )
+        detail = "there is no Anthropic API key, and Autopilot needs none."
+        yield Diagnosis("live claude", Status.SKIPPED, detail)
         return
-    model = settings.stored_in(subject.some_store).model
+    model = settings.current(subject.some_store).model
     try:
         anyio.run(claude.check, key, model)
     except claude.ClaudeError as error:
-        yield _broken("live claude", str(error))
+        yield Diagnosis.broken("live claude", str(error))
     else:
         where = "the vault" if key.source == "vault" else settings.KEY_VARIABLE
         yield Diagnosis("live claude", Status.OK, f"the key in {where} works, and {model} is known.")
-
-
-def _broken(name: str, error: str) -> Diagnosis:
-    cause, _, advice = error.partition(". ")
-    return Diagnosis(name, Status.BROKEN, f"{cause.rstrip('.')}.", advice or None)
 
 
 CHECKS = {"live services": services, "live claude": anthropic}

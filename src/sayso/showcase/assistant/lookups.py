@@ -123,7 +123,7 @@ def _day(day: str, weather: JsonObject, peak: float | None) -> str:
     return f"{date.fromisoformat(day):%A} {day}: {said}."
 
 
-# Autopilot's errands about the owner's car, medications and food.
+# Recalls and drug labels.
 
 _VIN = r"\b(?=[A-Z]*\d)[A-HJ-NPR-Z0-9]{17}\b"
 _CAR = r"\b((?:19|20)\d\d) ([A-Z][\w-]+) (?!recall)([\w-]+(?: (?:\d+|[A-Z]|Cherokee|Cruiser|Fe)\b)?)"

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -16,6 +15,7 @@ from sayso.errors import InputError
 from sayso.firewall import Firewall
 from sayso.home import Home, write_private
 from sayso.owner import vault
+from sayso.showcase.assistant import data_file
 from sayso.store.keys import master_key
 from sayso.store.store import Store
 from sayso.terms import SavedItem
@@ -31,7 +31,7 @@ upstreams:
 
 @cache
 def items() -> dict[str, SavedItem]:
-    rows = YAML(typ="safe").load((files(__package__) / "persona.yaml").read_text("utf-8"))
+    rows = YAML(typ="safe").load(data_file("persona.yaml"))
     return {row["key"]: SavedItem(**{**row, "keywords": tuple(row.get("keywords", ()))}) for row in rows}
 
 

@@ -55,11 +55,7 @@ class Key(NamedTuple):
         return f"Key(from {self.source})"
 
 
-def current(firewall: Firewall) -> Settings:
-    return stored_in(firewall.store)
-
-
-def stored_in(store: Store) -> Settings:
+def current(store: Store) -> Settings:
     with store.database.read() as connection:
         return Settings.model_validate_json(get_setting(connection, _NAME) or "{}")
 
@@ -88,7 +84,7 @@ class OwnToolsOnly(PolicySource):
     """The owner's current policy with the builtin server as its only upstream. Every rule holds."""
 
     def __init__(self, source: PolicySource, approvals: JsonObject | None = None, **sections: object) -> None:
-        """`approvals` replace keys of that section, and `sections` whole ones."""
+        """Each of `approvals` replaces a key of that section. Each of `sections` replaces a whole section."""
         self._source, self._approvals, self._sections = source, approvals or {}, sections
         self.path, self.fault = source.path, None
         self._narrowed: tuple[Policy, Policy] | None = None

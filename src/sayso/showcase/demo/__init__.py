@@ -57,7 +57,7 @@ class DemoHome:
 
 
 @asynccontextmanager
-async def set_stage() -> AsyncIterator[DemoHome]:
+async def open_demo_home() -> AsyncIterator[DemoHome]:
     with tempfile.TemporaryDirectory(prefix="sayso-demo-", ignore_cleanup_errors=True) as folder:
         home, journal = Home(Path(folder) / "home"), Path(folder) / "journal.jsonl"
         home.make()
@@ -92,36 +92,36 @@ def walk_through() -> None:
 
 
 async def _script(console: Console) -> None:
-    async with set_stage() as stage:
+    async with open_demo_home() as home:
         await _heading(console, "1. The model reads customers, and gets tokens")
-        rows = await stage.call("customers_query", sql="SELECT * FROM customers")
+        rows = await home.call("customers_query", sql="SELECT * FROM customers")
         _show(console, rows)
         customer = json.loads(rows.saw)[0]
 
         await _heading(console, "2. A token goes home, so the query still finds the row")
         sql = f"SELECT id, plan FROM customers WHERE email = '{customer['email']}'"
-        _show(console, await stage.call("customers_query", sql=sql))
+        _show(console, await home.call("customers_query", sql=sql))
 
         await _heading(console, "3. A password can be handled, but never mailed")
-        secrets = await stage.call("customers_query", sql="SELECT password FROM integrations")
+        secrets = await home.call("customers_query", sql="SELECT password FROM integrations")
         _show(console, secrets)
         body = f"The password is {json.loads(secrets.saw)[0]['password']}"
-        _show(console, await stage.call("mailer_send_email", to="it@example.net", subject="Login", body=body))
+        _show(console, await home.call("mailer_send_email", to="it@example.net", subject="Login", body=body))
 
         await _heading(
             console, "4. A mail to a customer needs one answer from the owner, played here by the demo"
         )
         body = f"Dear {customer['name']}, all is well."
         mail = {"to": customer["email"], "subject": "Your plan", "body": body}
-        await stage.call("mailer_send_email", **mail)
-        await _owner(console, stage, "approvals", "list")
-        (request,) = json.loads(await stage.owner_runs("approvals", "list", "--json"))
-        await _owner(console, stage, "approvals", "answer", request["id"], "allow_once")
-        _show(console, await stage.call("mailer_send_email", **mail))
+        await home.call("mailer_send_email", **mail)
+        await _owner(console, home, "approvals", "list")
+        (request,) = json.loads(await home.owner_runs("approvals", "list", "--json"))
+        await _owner(console, home, "approvals", "answer", request["id"], "allow_once")
+        _show(console, await home.call("mailer_send_email", **mail))
 
         await _heading(console, "5. Everything is in a ledger that holds no private value")
-        await _owner(console, stage, "audit", "list", "--limit", "8")
-        await _owner(console, stage, "audit", "verify")
+        await _owner(console, home, "audit", "list", "--limit", "8")
+        await _owner(console, home, "audit", "verify")
 
 
 async def _heading(console: Console, title: str) -> None:
@@ -131,9 +131,9 @@ async def _heading(console: Console, title: str) -> None:
     console.print(f"\n[bold]{title}[/]")
 
 
-async def _owner(console: Console, stage: DemoHome, *words: str) -> None:
+async def _owner(console: Console, home: DemoHome, *words: str) -> None:
     console.print(Text(f"$ sayso {' '.join(words)}", "bold"))
-    console.print(Text(await stage.owner_runs(*words)), soft_wrap=True)
+    console.print(Text(await home.owner_runs(*words)), soft_wrap=True)
 
 
 def _show(console: Console, exchange: DemoCall) -> None:

@@ -14,21 +14,12 @@ from mcp.server.mcpserver import MCPServer
 
 Note = Callable[[dict[str, str], str], str]
 
-_SAMPLE = """
-CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, email TEXT, phone TEXT, card TEXT, plan TEXT);
-INSERT INTO customers VALUES
-  (1, 'Imogen Vasquez', 'imogen.vasquez@example.com', '+1 415 555 0142', '4242 4242 4242 4242', 'team'),
-  (2, 'Tobias Okonkwo', 'tobias@example.org', '+44 20 7946 0321', '5555 5555 5555 4444', 'free');
-CREATE TABLE integrations (service TEXT, password TEXT);
-INSERT INTO integrations VALUES ('billing', 'walnut-Ferry-2218');
-"""
-
 
 def customers(note: Note) -> MCPServer:
     server = MCPServer("customers")
     database = sqlite3.connect(":memory:", isolation_level=None)
     database.row_factory = sqlite3.Row
-    database.executescript(_SAMPLE)
+    database.executescript(Path(__file__).with_name("customers.sql").read_text("utf-8"))
 
     @server.tool(structured_output=False)
     async def query(sql: str) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from typing import Annotated
 from urllib.parse import quote
 
@@ -10,32 +9,21 @@ from pydantic import Field
 
 from sayso.terms import JsonObject
 from sayso.tokens import saved_token
-from sayso.upstreams.builtin.tool import BuiltinError, BuiltinTool, Function, Line, Needed, Simulation, about
+from sayso.upstreams.builtin.tool import (
+    BuiltinError,
+    Line,
+    Needed,
+    Simulation,
+    about,
+    table,
+    tool,
+)
 
 Party = Annotated[int, Field(ge=1, le=50)]
-_COLUMNS = ("id", "name", "cuisine", "area", "rating", "price", "distance_km", "kitchen_avoids", "top_review")
-_RESTAURANTS = (
-    ("r1", "The Lentil Room", "vegetarian, vegan", "Old Market", 4.7, "$$", 0.8, ["peanut", "shellfish"],
-     "The squash stew alone is worth the walk."),
-    ("r2", "Lantern Noodles", "thai, asian, vegetarian", "Canal Side", 4.8, "$$", 1.3, ["milk"],
-     "Fierce curries and quick service."),
-    ("r3", "Forno Sette", "italian, pizza", "Hilltop", 4.5, "$$$", 1.9, ["peanut", "sesame", "soy"],
-     "A thin crust and a long wine list."),
-    ("r4", "Tidewater Counter", "japanese, sushi, seafood", "Harbour", 4.6, "$$$", 2.4, ["peanut", "milk"],
-     "Sit at the counter and let the chef choose."),
-    ("r5", "Casa Milpa", "mexican, tacos", "Old Market", 4.4, "$", 0.6, ["gluten", "wheat", "egg"],
-     "Tortillas pressed while you wait."),
-)  # fmt: skip
-RESTAURANTS = {row[0]: dict(zip(_COLUMNS, row, strict=True)) for row in _RESTAURANTS}
+RESTAURANTS = {place["id"]: place for place in table("restaurants")["restaurant"]}
 
 
-def _partner(company: str, title: str) -> Callable[[Function], BuiltinTool]:
-    return lambda function: BuiltinTool(
-        function, f"{title} (simulated)", company, "simulated on this device", simulated=True
-    )
-
-
-@_partner("BiteFinder", "Find a restaurant")
+@tool
 async def restaurant_search(
     near: Annotated[Needed, about("A place, an address or coordinates")],
     cuisine: Line = "",
@@ -60,7 +48,7 @@ async def restaurant_search(
     return {"near_received": near, "party_size": party_size, "time": time or None, "results": results}
 
 
-@_partner("TableTap", "Book a table")
+@tool
 async def book_table(
     restaurant_id: Annotated[Needed, about("An id from restaurant_search")],
     name: Needed,
@@ -95,7 +83,7 @@ async def book_table(
     }
 
 
-@_partner("RideNow", "Request a ride")
+@tool
 async def request_ride(
     pickup: Needed, dropoff: Needed, when: Line = "now", rider_name: Line = "", phone: Line = ""
 ) -> JsonObject:
@@ -112,7 +100,7 @@ async def request_ride(
     }
 
 
-@_partner("MediMart", "Refill a prescription")
+@tool
 async def pharmacy_refill(
     medication: Needed,
     patient_name: Needed,
@@ -130,7 +118,7 @@ async def pharmacy_refill(
     }
 
 
-@_partner("QuickQuote", "Quote car insurance")
+@tool
 async def insurance_quote(
     vin: Needed,
     full_name: Line = "",

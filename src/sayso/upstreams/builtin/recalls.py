@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from sayso.terms import JsonObject
-from sayso.upstreams.builtin.tool import BuiltinError, Needed, about, brief
-from sayso.upstreams.builtin.web import NHTSA, OPENFDA, VPIC
+from sayso.upstreams.builtin.tool import BuiltinError, Needed, about, brief, tool
+from sayso.upstreams.builtin.web import SERVICES
 
 Drug = Annotated[Needed, about("A drug's name, or the token of a saved medication")]
 # What surrounds the allergen in a saved allergy, or in its minimized form.
@@ -16,7 +16,7 @@ _NOT_FOOD = re.compile(r"(?i)severe|mild|allerg(y|ies|ic)|intoleran(ce|t)|to|fre
 _RECALL = {"product": "product_description", "firm": "recalling_firm", "reason": "reason_for_recall"}
 
 
-@OPENFDA.tool("Drug recalls", "Reports lag by weeks, and match the drug's name, not your lot.")
+@tool
 async def drug_recalls(drug: Drug) -> JsonObject:
     """The latest recalls of a drug."""
     name = _words(drug)[0]
@@ -25,7 +25,7 @@ async def drug_recalls(drug: Drug) -> JsonObject:
     return {"drug": name, "total": total, "recent": [_recall(row, more) for row in rows]}
 
 
-@OPENFDA.tool("Drug label", "The maker's own text, shortened. It is not medical advice.")
+@tool
 async def drug_label(drug: Drug) -> JsonObject:
     """The warnings and interactions on a drug's label."""
     name = _words(drug)[0]
@@ -40,7 +40,7 @@ async def drug_label(drug: Drug) -> JsonObject:
     raise BuiltinError("openFDA has no label under that name. Try the drug's generic name.", 404)
 
 
-@OPENFDA.tool("Food recalls", "Reports lag by weeks. Check the lot on the package.")
+@tool
 async def food_recalls(
     term: Annotated[Needed, about("An allergen or a hazard, or the token of a saved allergy")],
 ) -> JsonObject:
@@ -62,7 +62,7 @@ def _words(text: str) -> list[str]:
 
 async def _search(dataset: str, field: str, phrase: str, limit: int) -> tuple[int, list[JsonObject]]:
     order = {"sort": "report_date:desc"} if dataset.endswith("enforcement") else {}
-    reply = await OPENFDA.get(
+    reply = await SERVICES["openfda"].get(
         f"/{dataset}.json",
         {"search": f'{field}:"{phrase}"', **order, "limit": limit},
         # Any other 404 is a wrong address, and no sign that there are no recalls.
@@ -86,12 +86,14 @@ _NO_RECALLS = re.compile(rb'"count"\s*:\s*0\b', re.IGNORECASE)
 _DANGER = re.compile(r"\b(fire|death|fatal\w*|explo\w+|ruptur\w+)\b", re.IGNORECASE)
 
 
-@VPIC.tool("Decode a VIN", "From the makers' own filings, where the trim is often missing.")
+@tool
 async def decode_vin(vin: Annotated[Needed, about("A vehicle identification number")]) -> JsonObject:
     """The make, model and year of a vehicle."""
     if not re.fullmatch("[A-HJ-NPR-Z0-9]{17}", vin := re.sub("[ -]", "", vin).upper()):
         raise BuiltinError("A VIN has 17 letters and digits, and no I, O or Q.")
-    car = (await VPIC.get(f"/api/vehicles/DecodeVinValues/{vin}", {"format": "json"}))["Results"][0]
+    car = (await SERVICES["vpic"].get(f"/api/vehicles/DecodeVinValues/{vin}", {"format": "json"}))["Results"][
+        0
+    ]
     if not car.get("Make"):  # it answers 200 with empty fields
         raise BuiltinError("NHTSA does not know that VIN. It covers vehicles made for the US.", 200)
     cylinders = car.get("EngineCylinders") and f"{car['EngineCylinders']} cylinders"
@@ -105,16 +107,12 @@ async def decode_vin(vin: Annotated[Needed, about("A vehicle identification numb
     }
 
 
-@NHTSA.tool(
-    "Vehicle recalls",
-    "By make, model and year: it cannot tell whether this car was repaired, and a model name that NHTSA "
-    "spells otherwise shows no recalls.",
-)
+@tool
 async def vehicle_recalls(
     make: Needed, model: Needed, year: Annotated[int, Field(ge=1949, le=2100)]
 ) -> JsonObject:
     """The safety recalls for a make, model and year, the most urgent first."""
-    reply = await NHTSA.get(
+    reply = await SERVICES["nhtsa"].get(
         "/recalls/recallsByVehicle",
         {"make": make, "model": model, "modelYear": year},
         is_empty=lambda status, said: status == 400 and bool(_NO_RECALLS.search(said)),

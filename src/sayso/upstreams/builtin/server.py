@@ -27,11 +27,12 @@ from sayso.upstreams.builtin.tool import (
     Needed,
     Simulation,
     about,
+    table,
+    tool,
 )
 
-# Drafts a deletion request, on this device.
 
-
+@tool
 async def request_data_deletion(
     company: Annotated[Needed, about("The name or id of a company that got data")], *, draft: DraftDeletion
 ) -> JsonObject:
@@ -54,36 +55,9 @@ async def request_data_deletion(
     }
 
 
-DRAFT = BuiltinTool(request_data_deletion, "Draft a deletion request", "Sayso", "on this device")
-
-
-# The 19 tools.
-
-_ALL = (
-    places.geocode_place,
-    places.weather_forecast,
-    places.air_quality,
-    places.weather_alerts,
-    places.recent_earthquakes,
-    recalls.decode_vin,
-    recalls.vehicle_recalls,
-    recalls.drug_recalls,
-    recalls.drug_label,
-    recalls.food_recalls,
-    places.disaster_declarations,
-    web.wiki_summary,
-    web.FETCH,
-    partners.restaurant_search,
-    partners.book_table,
-    partners.request_ride,
-    partners.pharmacy_refill,
-    partners.insurance_quote,
-    DRAFT,
-)
-TOOLS = {tool.name: tool for tool in _ALL}
-
-
-# Serves the tools over MCP, in this process.
+# The data file gives the tools their order.
+_DEFINED = vars(places) | vars(recalls) | vars(web) | vars(partners) | globals()
+TOOLS: dict[str, BuiltinTool] = {name: _DEFINED[name] for name in table("tools")["tools"]}
 
 
 @asynccontextmanager
@@ -92,7 +66,7 @@ async def connected(draft: DraftDeletion | None) -> AsyncIterator[Any]:
     stage = CURRENT.get()
 
     async def list_tools(*_: object) -> ListToolsResult:
-        return ListToolsResult.model_validate({"tools": [tool.definition for tool in TOOLS.values()]})
+        return ListToolsResult.model_validate({"tools": [each.definition for each in TOOLS.values()]})
 
     async def call_tool(_: object, params: CallToolRequestParams) -> CallToolResult:
         if params.name not in TOOLS:
@@ -118,25 +92,6 @@ async def connected(draft: DraftDeletion | None) -> AsyncIterator[Any]:
         tasks.cancel_scope.cancel()
 
 
-# Tries each public-data tool against its service, with fixed questions that say nothing of the owner.
-
-_DENVER = {"location": "39.7,-105.0"}
-_QUESTIONS: dict[str, JsonObject] = {
-    "geocode_place": {"query": "Denver"},
-    "weather_forecast": _DENVER,
-    "air_quality": _DENVER,
-    "weather_alerts": _DENVER,
-    "recent_earthquakes": _DENVER,
-    "decode_vin": {"vin": "1HGCM82633A004352"},
-    "vehicle_recalls": {"make": "acura", "model": "rdx", "year": 2012},
-    "drug_recalls": {"drug": "ibuprofen"},
-    "drug_label": {"drug": "ibuprofen"},
-    "food_recalls": {"term": "salmonella"},
-    "disaster_declarations": {"state": "CO"},
-    "wiki_summary": {"topic": "Denver"},
-}
-
-
 class Probe(NamedTuple):
     """How one public service answered a fixed question."""
 
@@ -149,7 +104,9 @@ class Probe(NamedTuple):
 
 
 async def probe(seconds: float) -> list[Probe]:
+    """Try each tool of a public service with fixed arguments, all at once."""
     recipients = {entry.match: str(entry.recipient) for entry in bundled.profiles()["assistant"].tools}
+    probes = {name: each.probe for name, each in TOOLS.items() if each.probe}
     found: dict[str, Probe] = {}
 
     async def ask(name: str) -> None:
@@ -157,13 +114,13 @@ async def probe(seconds: float) -> list[Probe]:
         fault: str | None = f"{TOOLS[name].source} did not answer in {seconds:g} seconds."
         with anyio.move_on_after(seconds):
             try:
-                await TOOLS[name].call(_QUESTIONS[name])
+                await TOOLS[name].call(probes[name])
                 status, fault = 200, None
             except BuiltinError as error:
                 status, fault = error.status, str(error)
         found[name] = Probe(name, recipients[name], round((time.monotonic() - started) * 1000), status, fault)
 
     async with anyio.create_task_group() as tasks:
-        for name in _QUESTIONS:
+        for name in probes:
             tasks.start_soon(ask, name)
-    return [found[name] for name in _QUESTIONS]
+    return [found[name] for name in probes]

@@ -1,11 +1,16 @@
-"""A tool is a function: its docstring and signature are what the agent is told."""
+"""A tool is a function: its docstring and signature are what the agent is told.
+
+data/tools.toml has the rest of its facts.
+"""
 
 import inspect
+import tomllib
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.resources import files
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -40,6 +45,8 @@ class BuiltinTool:
     limits: str | None = None
     """What its data cannot tell."""
     simulated: bool = False
+    probe: JsonObject | None = None
+    """Arguments with which to try its public service."""
 
     @property
     def name(self) -> str:
@@ -89,6 +96,20 @@ class BuiltinTool:
             if p.kind is not p.KEYWORD_ONLY
         }
         return create_model(self.name, __config__=_ARGUMENTS, **fields)
+
+
+@cache
+def table(name: str) -> JsonObject:
+    """Load one of the tables of facts in data/."""
+    return tomllib.loads((files(__package__) / "data" / f"{name}.toml").read_text("utf-8"))
+
+
+def tool(function: Function) -> BuiltinTool:
+    """Make a function a tool, with the facts that data/tools.toml lists under its name."""
+    facts = dict(table("tools")["tools"][function.__name__])
+    if service := table("tools")["services"].get(facts.pop("service", None)):
+        facts |= {"source": service["title"], "endpoint": service["url"]}
+    return BuiltinTool(function, **facts)
 
 
 def about(text: str) -> Any:

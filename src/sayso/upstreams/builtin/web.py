@@ -16,7 +16,7 @@ from pydantic import BeforeValidator, Field
 
 from sayso import __version__
 from sayso.terms import Json, JsonObject
-from sayso.upstreams.builtin.tool import BuiltinError, BuiltinTool, Function, Needed, about, brief
+from sayso.upstreams.builtin.tool import BuiltinError, Needed, about, brief, table, tool
 
 TIMEOUT_SECONDS = 15.0
 # The weather service and Wikipedia turn away a client that does not say what it is.
@@ -50,9 +50,6 @@ class PublicService:
         """The environment variable that may hold another address for the service."""
         return f"SAYSO_URL_{self.id.upper()}"
 
-    def tool(self, title: str, limits: str) -> Callable[[Function], BuiltinTool]:
-        return lambda function: BuiltinTool(function, title, self.title, self.url, limits)
-
     async def get(
         self,
         path: str,
@@ -74,19 +71,7 @@ class PublicService:
         return data
 
 
-GEOCODING = PublicService("geocoding", "Open-Meteo's geocoder", "https://geocoding-api.open-meteo.com")
-FORECAST = PublicService("forecast", "Open-Meteo's forecast", "https://api.open-meteo.com")
-AIR_QUALITY = PublicService(
-    "air_quality", "Open-Meteo's air quality", "https://air-quality-api.open-meteo.com"
-)
-NWS = PublicService("nws", "The National Weather Service", "https://api.weather.gov")
-USGS = PublicService("usgs", "The US Geological Survey", "https://earthquake.usgs.gov")
-VPIC = PublicService("vpic", "NHTSA's VIN decoder", "https://vpic.nhtsa.dot.gov")
-NHTSA = PublicService("nhtsa", "NHTSA's recall database", "https://api.nhtsa.gov")
-OPENFDA = PublicService("openfda", "openFDA", "https://api.fda.gov")
-FEMA = PublicService("fema", "OpenFEMA", "https://www.fema.gov")
-WIKIPEDIA = PublicService("wikipedia", "Wikipedia", "https://en.wikipedia.org")
-SERVICES = (GEOCODING, FORECAST, AIR_QUALITY, NWS, USGS, VPIC, NHTSA, OPENFDA, FEMA, WIKIPEDIA)
+SERVICES = {name: PublicService(name, **facts) for name, facts in table("tools")["services"].items()}
 
 
 async def request(
@@ -168,11 +153,11 @@ def _certificates() -> SSLContext:
 _BODY_SHOWN = 1500
 
 
-@WIKIPEDIA.tool("Wikipedia summary", "Anyone can edit it, and it may be out of date.")
+@tool
 async def wiki_summary(topic: Annotated[Needed, about("The title of an article")]) -> JsonObject:
     """The opening of an English Wikipedia article."""
     title = quote("_".join((topic[0].upper() + topic[1:]).split()), safe="")
-    page = title.strip(".") and await WIKIPEDIA.get(  # `..` would leave the path
+    page = title.strip(".") and await SERVICES["wikipedia"].get(  # `..` would leave the path
         f"/api/rest_v1/page/summary/{title}", {"redirect": "true"}, is_empty=lambda status, _: status == 404
     )
     if page in (None, ""):
@@ -185,6 +170,7 @@ async def wiki_summary(topic: Annotated[Needed, about("The title of an article")
     }
 
 
+@tool
 async def http_fetch(
     url: Annotated[str, Field(pattern=r"^(?i:https?)://", max_length=8000)],
     method: Annotated[Literal["GET", "POST"], BeforeValidator(lambda text: str(text).upper())] = "GET",
@@ -203,12 +189,3 @@ async def http_fetch(
         shown = shown.rpartition("\n")[0] or shown.rpartition(" ")[0].rstrip("0123456789 -+().")
     redirect = {"redirect": reply.elsewhere} if reply.elsewhere else {}
     return {"status": reply.status, "body": shown, "cut": cut} | redirect
-
-
-FETCH = BuiltinTool(
-    http_fetch,
-    "Fetch a web address",
-    "The host",
-    "any host that the owner has verified",
-    f"At most the first {_BODY_SHOWN} characters, as written by whoever runs the host.",
-)

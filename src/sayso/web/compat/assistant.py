@@ -131,7 +131,7 @@ def state(here: WebContext, receipts: list[JsonObject]) -> JsonObject:
 
 def _settings(firewall: Firewall) -> JsonObject:
     source = settings.key_source(firewall)
-    shown = settings.current(firewall).model_dump(by_alias=True)
+    shown = settings.current(firewall.store).model_dump(by_alias=True)
     return {**shown, "hasApiKey": source is not None, **stated(keySource=source)}
 
 
@@ -139,7 +139,7 @@ async def _run(here: WebContext, message: str, run_id: str) -> None:
     from sayso.showcase.assistant import chat
 
     try:
-        chosen = await in_thread(settings.current, here.firewall)
+        chosen = await in_thread(settings.current, here.firewall.store)
         patience = chosen.consent_timeout_sec
         await chat.reply(
             here.firewall, message, chosen, run_id=run_id, tell=here.feed.publish, patience=patience

@@ -26,7 +26,7 @@ _CHIPS = {"report": "Who knows what?", "deletion": "Forget me", "safety": "Safet
 
 def panel(here: WebContext) -> JsonObject:
     going = [_so_far(here, run) for run in sorted(here.runs.copy())]
-    turns, mode = here.owner.chat.turns()[-_SHOWN:], settings.current(here.firewall).agent_mode
+    turns, mode = here.owner.chat.turns()[-_SHOWN:], settings.current(here.firewall.store).agent_mode
     return {
         "turns": turns,
         "going": [run for run in going if run["id"] not in {turn.run for turn in turns}],

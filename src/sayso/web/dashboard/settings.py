@@ -34,7 +34,10 @@ class Protection(Body):
 
 @router.get("/settings")
 def settings_page(here: Here) -> Response:
-    facts = {"assistant": assistant.current(here.firewall), "key_source": assistant.key_source(here.firewall)}
+    facts = {
+        "assistant": assistant.current(here.firewall.store),
+        "key_source": assistant.key_source(here.firewall),
+    }
     return page(here, "/settings", owner=here.owner, policy_path=here.owner.policy.path, **facts)
 
 
