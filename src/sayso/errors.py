@@ -1,5 +1,7 @@
 """Errors meant for a person. Each says what happened and what to do, and holds no private value."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -49,3 +51,12 @@ class ServerError(Exception):
     def __init__(self, error: dict[str, Any]) -> None:
         super().__init__("the server answered with an error")
         self.error = error
+
+
+@contextmanager
+def file_errors(failure: str, advice: str = "", kind: type[SaysoError] = InputError) -> Iterator[None]:
+    """Turn an OSError into a `kind` that says what failed, the system's reason, and what to do."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{failure}: {error.strerror}. {advice}".rstrip()) from None

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from platformdirs import user_data_path
 
-from sayso.errors import StoreError
+from sayso.errors import StoreError, file_errors
 
 SERVER_VARIABLE = "SAYSO_DATABASE_URL"
 
@@ -74,16 +74,12 @@ class Home:
         """Make the folder and an empty database file, whose mode SQLite copies to its side files."""
         if (self.checkpoint if self.server else self.database).exists():
             return
-        try:
+        advice = "Set SAYSO_HOME to a folder that you can write to."
+        with file_errors(f"Cannot make Sayso's home at {self.path}", advice, StoreError):
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.chmod(0o700)
             if not self.server:
                 self.database.touch(mode=0o600)
-        except OSError as error:
-            raise StoreError(
-                f"Cannot make Sayso's home at {self.path}: {error.strerror}. "
-                "Set SAYSO_HOME to a folder that you can write to."
-            ) from None
 
 
 def write_private(path: Path, text: str) -> None:

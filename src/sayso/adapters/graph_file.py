@@ -10,7 +10,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from sayso.adapters.jsonc import places_in
-from sayso.errors import InputError
+from sayso.errors import InputError, file_errors
 from sayso.mask.walk import Path as KeyPath
 from sayso.policy.graph import ConsentGraph, Graphs, HandOff
 from sayso.policy.graph.model import is_comment
@@ -55,12 +55,9 @@ def read_graph(path: Path) -> GraphFile:
     Raises:
         GraphError: With every error, its line and its column.
     """
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        advice = "Check the path, or make one with `sayso graph init`."
-        raise GraphError(f"Cannot read the consent graph {path}: {error.strerror}. {advice}") from None
+    advice = "Check the path, or make one with `sayso graph init`."
+    with file_errors(f"Cannot read the consent graph {path}", advice, GraphError), path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise GraphError(f"{path} is over {MAX_BYTES // 1_000_000} MB, which no graph is. Check the path.")
     try:

@@ -21,7 +21,7 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from sayso.adapters.graph_file import keys_at, load_graphs
-from sayso.errors import InputError
+from sayso.errors import InputError, file_errors
 from sayso.mask.walk import Path as KeyPath
 from sayso.policy import bundled
 from sayso.policy.model import PolicyFile, Upstream
@@ -110,12 +110,9 @@ def _stamp(path: str | Path) -> tuple[int, ...]:
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        advice = "Check the path, or make one with `sayso init`."
-        raise InputError(f"Cannot read the policy {path}: {error.strerror}. {advice}") from None
+    advice = "Check the path, or make one with `sayso init`."
+    with file_errors(f"Cannot read the policy {path}", advice), path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES // 1_000_000} MB, which no policy is. Check the path.")
     return content

@@ -5,16 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Config,
-    inert,
-    on_terminal,
-    open_owner,
-    open_without_policy,
-    print_json,
-    print_table,
-)
+from sayso.cli.common import AsJson, Config, open_owner, open_without_policy
+from sayso.cli.terminal import inert, on_terminal, print_json, print_table
 from sayso.errors import InputError, SaysoError
 
 if TYPE_CHECKING:

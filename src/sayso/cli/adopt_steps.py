@@ -9,7 +9,8 @@ from pathlib import Path
 import typer
 
 from sayso.adapters.policy_file import PolicySource, line_of
-from sayso.cli.common import inert, open_owner, open_without_policy
+from sayso.cli.common import open_owner, open_without_policy
+from sayso.cli.terminal import inert
 from sayso.errors import InputError
 from sayso.home import Home
 from sayso.owner import upkeep

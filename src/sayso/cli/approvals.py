@@ -7,16 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    group,
-    inert,
-    listing_group,
-    on_terminal,
-    open_without_policy,
-    print_json,
-    print_table,
-)
+from sayso.cli.common import AsJson, group, listing_group, open_without_policy
+from sayso.cli.terminal import inert, on_terminal, print_json, print_table
 from sayso.errors import InputError, SaysoError
 from sayso.terms import FALSE_ALARM, Answer, JsonObject
 

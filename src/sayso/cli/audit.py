@@ -9,20 +9,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Yes,
-    confirm,
-    group,
-    inert,
-    moment,
-    open_without_policy,
-    print_json,
-    progress_bar,
-    tell,
-    writing,
-)
+from sayso.cli.common import AsJson, Yes, group, moment, open_without_policy
+from sayso.cli.terminal import confirm, inert, print_json, progress_bar, tell, writing
 from sayso.errors import SaysoError
+from sayso.home import Home
 from sayso.terms import JsonObject
 
 app = group("Read and verify the ledger.")
@@ -44,7 +34,6 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check the hash chain and its checkpoint. Exits 1, naming the first bad entry, if either fails."""
-    from sayso.home import Home
     from sayso.owner.reports import exports
 
     earlier = exports.read_checkpoint(kept) if kept else None
@@ -68,7 +57,6 @@ def verify(
 @app.command()
 def checkpoint(_: AsJson = False) -> None:
     """Print the signed head of the ledger, as JSON. Keep it elsewhere, for `verify --checkpoint`."""
-    from sayso.home import Home
     from sayso.owner.reports.exports import latest_checkpoint
 
     latest = latest_checkpoint(Home.locate())
@@ -112,7 +100,6 @@ def export(
     until: Annotated[str | None, typer.Option(metavar="WHEN", help="The same. A date is included.")] = None,
 ) -> None:
     """Write the ledger, oldest first. Unless it is filtered or CSV, it ends with its checkpoint."""
-    from sayso.home import Home
     from sayso.owner.reports.exports import Export, Format
     from sayso.owner.reports.index import Filter
 
@@ -137,7 +124,6 @@ def export(
 @app.command("list")
 def list_entries(limit: Limit = 50, as_json: AsJson = False) -> None:
     """Show the latest entries, oldest first."""
-    from sayso.home import Home
     from sayso.owner.ledger import follow
 
     entries = next(follow(Home.locate(), limit))
@@ -150,7 +136,6 @@ def list_entries(limit: Limit = 50, as_json: AsJson = False) -> None:
 @app.command()
 def tail(limit: Limit = 10, as_json: AsJson = False) -> None:
     """Show the latest entries, then each new one until Ctrl-C. With --json, one a line."""
-    from sayso.home import Home
     from sayso.owner.ledger import follow
 
     with suppress(KeyboardInterrupt):

@@ -4,22 +4,14 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Config,
-    inert,
-    on_terminal,
-    policy_source,
-    print_json,
-    tell,
-)
+from sayso.cli.common import AsJson, Config, policy_source
+from sayso.cli.terminal import inert, on_terminal, print_json, tell
 from sayso.errors import InputError
 from sayso.terms import Answer, JsonObject
 
@@ -28,14 +20,7 @@ if TYPE_CHECKING:
     from sayso.firewall import Waiting
 
 Demo = Annotated[bool, typer.Option("--demo", help="Use a fictional person's vault, in a home of its own.")]
-
-
-class Mode(StrEnum):
-    """Which agent answers."""
-
-    AUTO = "auto"
-    AUTOPILOT = "autopilot"
-    CLAUDE = "claude"
+Mode = Literal["auto", "autopilot", "claude"]
 
 
 @contextmanager
@@ -83,7 +68,8 @@ def chat(
             raise InputError("--model takes a model's name, such as claude-opus-5-5.") from None
         if new:
             app.owner.chat.clear()
-        turn = anyio.run(partial(reply, app.firewall, message, wanted, tell=screen, door=_door(app, answer)))
+        waiting = _waiting(app, answer)
+        turn = anyio.run(partial(reply, app.firewall, message, wanted, tell=screen, door=waiting))
     if as_json:
         run = {"runId": turn.run, "agent": turn.receipt["agent"], "text": turn.text, "receipt": turn.receipt}
         print_json({**run, "modelRequests": screen.requests})
@@ -146,9 +132,9 @@ class _Screen:
         self._printed = text
 
 
-def _door(app: "App", answer: Answer | None) -> "Waiting | None":
+def _waiting(app: "App", answer: Answer | None) -> "Waiting | None":
     """Say how questions are answered: with `answer`, at the terminal, or else by `sayso approvals`."""
-    from sayso.cli import approvals as terminal
+    from sayso.cli import approvals
     from sayso.firewall import Waiting
     from sayso.firewall.call import Prompt
     from sayso.threads import in_thread
@@ -160,7 +146,7 @@ def _door(app: "App", answer: Answer | None) -> "Waiting | None":
         for request in app.owner.requests.waiting():
             with suppress(EOFError):
                 if request.id == prompt.id:
-                    return await in_thread(terminal.ask_now, request, abandon=True)
+                    return await in_thread(approvals.ask_now, request, abandon=True)
         return Answer.DENY
 
     return Waiting(ask=ask, is_owner=True) if answer or on_terminal() else None

@@ -5,21 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Config,
-    Yes,
-    confirm,
-    inert,
-    listing_group,
-    moment,
-    on_terminal,
-    open_owner,
-    print_json,
-    print_table,
-    tell,
-    writing,
-)
+from sayso.cli.common import AsJson, Config, Yes, listing_group, moment, open_owner
+from sayso.cli.terminal import confirm, inert, on_terminal, print_json, print_table, tell, writing
 
 if TYPE_CHECKING:
     from sayso.owner import Owner
@@ -99,7 +86,6 @@ app = listing_group("Deletion requests: list, send and track them.", list_reques
 @app.command("send")
 def send_request(request_id: Id, to: To = None, yes: Yes = False, config: Config = None) -> None:
     """Mail a draft over the policy's `smtp:` server."""
-
     with open_owner(config) as owner:
         _confirm_sending(owner, request_id, to, yes)
         request, revoked = owner.deletions.send(request_id, to)
@@ -111,7 +97,6 @@ def send_request(request_id: Id, to: To = None, yes: Yes = False, config: Config
 @app.command()
 def save(request_id: Id, output: Output = None, config: Config = None) -> None:
     """Write a request's letter as an .eml file."""
-
     with open_owner(config) as owner:
         print(f"Saved {_save(owner, request_id, output)}.")
 
@@ -123,7 +108,6 @@ def sent(
     config: Config = None,
 ) -> None:
     """Note that you sent the letter yourself. The deadline starts to run."""
-
     with open_owner(config) as owner:
         request = owner.deletions.mark_sent(request_id, moment(on, "--on") if on else None)
         print(_status_line(request, owner.clock()))
@@ -132,7 +116,6 @@ def sent(
 @app.command("confirm")
 def confirm_request(request_id: Id, config: Config = None) -> None:
     """Note that the recipient has confirmed the deletion."""
-
     with open_owner(config) as owner:
         print(f"{owner.deletions.confirm(request_id).id} is confirmed.")
 
@@ -145,7 +128,6 @@ def _save(owner: "Owner", request_id: str, path: Path | None) -> Path:
 
 
 def _confirm_sending(owner: "Owner", request_id: str, to: str | None, yes: bool) -> None:
-
     request, question = owner.deletions.sendable(request_id, to), "Send the letter?"
     if on_terminal() and not yes:
         tell(inert(f"\nTo: {request.to or request.name}\nSubject: {request.subject}\n\n{request.letter}"))

@@ -45,7 +45,6 @@ def prepare() -> None:
 
 def import_server_for_stdio() -> None:
     """Import the SDK's `Server` without the web server that only `streamable_http_app` needs."""
-
     blanks = {name: ModuleType(name) for name in _FOR_HTTP if name not in sys.modules}
     for blank in blanks.values():
         vars(blank)["__getattr__"] = lambda name: None

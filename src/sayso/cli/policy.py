@@ -8,20 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Config,
-    exit_invalid,
-    group,
-    inert,
-    on_terminal,
-    open_owner,
-    policy_source,
-    print_json,
-    print_table,
-    tell,
-)
+from sayso.cli.common import AsJson, Config, group, open_owner, policy_source
+from sayso.cli.terminal import exit_invalid, inert, on_terminal, print_json, print_table, tell
 from sayso.errors import InputError, SaysoError, UpstreamError
+from sayso.home import Home
 from sayso.terms import DEFAULT_AGENT, JsonObject, Purpose
 
 if TYPE_CHECKING:
@@ -43,7 +33,6 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why a tool, or a whole call, is treated as it is. Nothing is sent."""
-
     with open_owner(config) as owner:
         report = owner.policy.explain(_call(owner, tool, _parsed(arguments), agent))
     if as_json:
@@ -80,7 +69,6 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Show what would happen to a value or a call: the winning rule, and the rules that it beat."""
-
     if tool and not (data or item or saved or to or purpose):
         explain(tool, arguments, agent, config, as_json)
         return
@@ -173,7 +161,6 @@ Sentence = Annotated[
 def validate(config: Config = None, as_json: AsJson = False) -> None:
     """Check the policy, and show how each upstream is treated. Exits 1 if it is invalid."""
     from sayso.adapters.policy_file import parse, read_bytes
-    from sayso.home import Home
     from sayso.policy.policy import profile_name
 
     path = config or Home.locate().policy

@@ -6,17 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Config,
-    inert,
-    open_owner,
-    print_json,
-    print_table,
-    progress_bar,
-    tell,
-    writing,
-)
+from sayso.cli.common import AsJson, Config, open_owner
+from sayso.cli.terminal import inert, print_json, print_table, progress_bar, tell, writing
 from sayso.errors import InputError, SaysoError
 from sayso.terms import JsonObject
 
@@ -49,7 +40,11 @@ def receipt(
             with progress_bar("Reading the ledger") as progress:
                 owner.ledger.catch_up(progress)
         if listing:
-            _list(owner.reports.sessions(), as_json)
+            rows = owner.reports.sessions()
+            if as_json:
+                print_json(rows)
+            else:
+                print_table(_SESSION, ([one[key] for key in _SESSION] for one in rows), "No sessions yet.")
             return
         own = owner.reports.receipt(agent, conversation, first, last)
     _show(own, sheets.receipt(own), html, as_json)
@@ -74,13 +69,6 @@ def footprint(
     with open_owner(config, existing=True) as owner, progress_bar("Reading the ledger") as progress:
         own = owner.reports.footprint(recipient, names=names, progress=progress)
     _show(own, sheets.footprint(own, details=bool(recipient or html)), html, as_json)
-
-
-def _list(sessions: list[JsonObject], as_json: bool) -> None:
-    if as_json:
-        print_json(sessions)
-    else:
-        print_table(_SESSION, ([one[key] for key in _SESSION] for one in sessions), "No sessions yet.")
 
 
 def _show(own: JsonObject, sheet: "Sheet", html: Path | None, as_json: bool) -> None:

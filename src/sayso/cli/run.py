@@ -6,15 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sayso.cli.common import (
-    AllowHost,
-    Bind,
-    Config,
-    OpenToLocal,
-    check_name,
-    policy_source,
-    tell,
-)
+from sayso.cli.common import AllowHost, Bind, Config, OpenToLocal, check_name, policy_source
+from sayso.cli.terminal import tell
 from sayso.errors import InputError
 from sayso.terms import DEFAULT_AGENT
 
@@ -115,9 +108,6 @@ def _wrapped(policy: "Policy", command: list[str], only: str | None) -> "Upstrea
     return upstream.model_copy(update={"id": only or f"{profile_name(upstream) or 'server'}-{digest}"})
 
 
-# `sayso hook`. A plain command line does not come here: `main` runs it before the other commands load.
-
-
 def hook(
     client: Annotated[Literal["claude-code", "cursor"], typer.Argument(metavar="claude-code|cursor")],
     config: Config = None,
@@ -127,6 +117,7 @@ def hook(
     home: Annotated[Path | None, typer.Option(metavar="FOLDER", help="In place of SAYSO_HOME.")] = None,
 ) -> None:
     """Answer one event of a client's hooks, from stdin. `sayso adopt --hooks` sets this up."""
+    # Only an unusual command line comes here. `main` runs a plain one before the other commands load.
     from sayso.doors.hooks.command import Options, run
 
     run(Options(client, str(config) if config else None, agent, str(home) if home else None))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sayso.cli.chat import Demo, open_home
-from sayso.cli.common import AllowHost, Bind, Config, OpenToLocal, open_without_policy, tell
+from sayso.cli.common import AllowHost, Bind, Config, OpenToLocal, open_without_policy
+from sayso.cli.terminal import tell
 from sayso.errors import InputError
 
 if TYPE_CHECKING:

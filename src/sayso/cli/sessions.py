@@ -5,16 +5,8 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Config,
-    inert,
-    listing_group,
-    open_owner,
-    open_without_policy,
-    print_json,
-    print_rows,
-)
+from sayso.cli.common import AsJson, Config, listing_group, open_owner, open_without_policy
+from sayso.cli.terminal import inert, print_json, print_rows
 from sayso.terms import DEFAULT_AGENT
 
 Passage = Annotated[str, typer.Argument(metavar="PASSAGE", help="Its id, from `sayso sessions`.")]
@@ -24,17 +16,16 @@ def list_sessions(as_json: AsJson = False) -> None:
     """List each session, its state and the passages that were taken out of its results."""
     with open_without_policy() as owner:
         seen, passages = owner.sessions.all(), owner.sessions.passages()
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for agent, conversation, state, *_ in seen:
         own = [p for p in passages if (p.agent, p.conversation) == (agent, conversation)]
-        listed = [{"id": p.id, "tool": p.tool, "signals": p.signals, "hostile": p.hostile} for p in own]
-        in_words = ", ".join(f"{p.id} ({p.tool})" for p in own)
-        rows.append(
-            (agent, conversation, state, listed) if as_json else (agent, conversation or "-", state, in_words)
-        )
-    print_rows(
-        ("agent", "conversation", "state", "passages"), rows, "No agent has seen a result yet.", as_json
-    )
+        if as_json:
+            listed = [{"id": p.id, "tool": p.tool, "signals": p.signals, "hostile": p.hostile} for p in own]
+            rows.append((agent, conversation, state, listed))
+        else:
+            rows.append((agent, conversation or "-", state, ", ".join(f"{p.id} ({p.tool})" for p in own)))
+    header = ("agent", "conversation", "state", "passages")
+    print_rows(header, rows, "No agent has seen a result yet.", as_json)
     if not as_json and any(row[3] for row in rows):
         print("\nRead one with `sayso sessions show PASSAGE`. Then `release` it, or `reset` its session.")
 
@@ -72,7 +63,6 @@ def reset(
     ] = None,
 ) -> None:
     """Make a session clean again. Start a new conversation too: the model still has what it read."""
-
     with open_without_policy() as owner:
         owner.sessions.reset(agent, conversation)
     print(f"Reset {agent}.")

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.common import AsJson, Config, inert, on_terminal, open_owner, print_json, tell
+from sayso.cli.common import AsJson, Config, open_owner
+from sayso.cli.terminal import inert, on_terminal, print_json, tell
 from sayso.errors import InputError
 
 

@@ -6,20 +6,10 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Yes,
-    age,
-    check_name,
-    confirm,
-    group,
-    open_without_policy,
-    print_json,
-    progress_bar,
-    tell,
-    writing,
-)
+from sayso.cli.common import AsJson, Yes, age, check_name, group, open_without_policy
+from sayso.cli.terminal import confirm, print_json, progress_bar, tell, writing
 from sayso.errors import InputError, SaysoError
+from sayso.home import SERVER_VARIABLE, Home
 
 key_app = group("The master key.")
 _UNCHANGED = "Nothing was changed."
@@ -35,7 +25,6 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Destroy private values for good. Their tokens stop working, and the ledger still verifies."""
-
     if [item, agent, older_than].count(None) != 2:
         raise InputError("Give one of --item KEY, --agent NAME and --older-than AGE.")
     with open_without_policy(existing=True) as owner:
@@ -59,7 +48,6 @@ def erase(
 
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="The zip file to write.")]) -> None:
     """Copy the vault, the ledger and the policy into one file. Safe while Sayso runs."""
-    from sayso.home import Home
     from sayso.owner import upkeep
     from sayso.owner.reports.exports import latest_checkpoint
 
@@ -83,7 +71,6 @@ def restore(
     yes: Yes = False,
 ) -> None:
     """Put a backup in place of the store. If the ledger loses entries, that stays on record."""
-    from sayso.home import Home
     from sayso.owner import upkeep
 
     home = Home.locate()
@@ -126,7 +113,6 @@ def rotate(
 
 def migrate() -> None:
     """Move this home's store to the empty PostgreSQL database in SAYSO_DATABASE_URL."""
-    from sayso.home import SERVER_VARIABLE, Home
     from sayso.owner import upkeep
 
     with progress_bar("Verifying") as progress:

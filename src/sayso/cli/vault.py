@@ -8,19 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sayso.cli.common import (
-    AsJson,
-    Config,
-    group,
-    inert,
-    on_terminal,
-    open_owner,
-    policy_source,
-    print_json,
-    print_table,
-    tell,
-)
-from sayso.errors import InputError, SaysoError
+from sayso.cli.common import AsJson, Config, group, open_owner, policy_source
+from sayso.cli.terminal import inert, on_terminal, print_json, print_table, tell
+from sayso.errors import InputError, SaysoError, file_errors
+from sayso.home import Home
 from sayso.terms import SavedItem
 
 if TYPE_CHECKING:
@@ -76,7 +67,6 @@ def list_items(config: Config = None, as_json: AsJson = False) -> None:
 @app.command()
 def remove(key: Key, config: Config = None) -> None:
     """Remove a saved item. Its token stops working."""
-
     with open_owner(config) as owner:
         owner.vault.remove(key.lower())
     print(f"Removed {key.lower()}.")
@@ -87,7 +77,6 @@ def not_private(
     undo: Annotated[bool, typer.Option("--undo", help="Mask it again.")] = False, config: Config = None
 ) -> None:
     """Stop masking one exact value. It, or its token, comes from a hidden prompt or stdin."""
-
     with open_owner(config) as owner:
         owner.vault.set_private(read_value(), private=undo)
     print("That value is masked again." if undo else "That value is no longer masked.")
@@ -98,7 +87,6 @@ def reveal(
     config: Config = None,
 ) -> None:
     """Show pasted text with its tokens restored. Works on a terminal only, and is recorded."""
-
     if not sys.stdout.isatty():
         raise SaysoError(
             "`sayso reveal` shows private values, so it writes to a terminal only. Run it in one."
@@ -158,7 +146,6 @@ def scan(
 def _finder(config: Path | None) -> "Finder":
     """Build a finder of private values, which knows the vault if there is one. No home is made."""
     from sayso.detect import Scanner
-    from sayso.home import Home
     from sayso.mask.finder import Finder
     from sayso.mask.known import KnownValues
 
@@ -170,11 +157,11 @@ def _finder(config: Path | None) -> "Finder":
 
 
 def _read(name: str) -> str:
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}. Name text files.") from None
+    with (
+        file_errors(f"Cannot read {name}", "Name text files."),
+        sys.stdin.buffer if name == "-" else Path(name).open("rb") as file,
+    ):
+        content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise InputError(f"{name} is over {MAX_BYTES // 1_000_000} MB. Split it and scan the parts.")
     try:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sayso.adapters.graph_file import GraphError, GraphFile, parse_graph
 from sayso.adapters.jsonc import with_value, without_item
+from sayso.errors import file_errors
 from sayso.home import replacing
 from sayso.policy.checks.action import graph_action, stated_tier
 from sayso.policy.graph.model import LISTS
@@ -36,14 +37,12 @@ def apply(file: GraphFile, suggestions: Iterable[Suggestion]) -> None:
 
 def _save(file: GraphFile, text: str) -> None:
     parse_graph(text, file.path)
-    try:
+    with file_errors(f"Cannot write {file.path}", "Check its permissions.", GraphError):
         content = file.path.read_bytes()
         if content.removeprefix(codecs.BOM_UTF8) != file.text.encode("utf-8"):
             raise GraphError(f"{file.path} was edited meanwhile. Nothing was changed; run this again.")
         with replacing(file.path, keep_mode=True) as new:
             new.write(text.encode("utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"))
-    except OSError as error:
-        raise GraphError(f"Cannot write {file.path}: {error.strerror}. Check its permissions.") from None
 
 
 def starter() -> str:
@@ -73,12 +72,10 @@ def draft(policy: Policy, tools: Mapping[str, Iterable[JsonObject]]) -> str:
 
 
 def create(path: Path, text: str) -> None:
-    try:
+    with file_errors(f"Cannot write {path}", "Name another file with --graph.", GraphError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(text)
-    except OSError as error:
-        raise GraphError(f"Cannot write {path}: {error.strerror}. Name another file with --graph.") from None
 
 
 def _list_for(tool: Tool, policy: Policy) -> str:

@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sayso.errors import SaysoError
+from sayso.errors import SaysoError, file_errors
 from sayso.graph.config import ConsentGraphConfig
 from sayso.home import Home
 from sayso.policy.checks.action import graph_action
@@ -128,15 +128,13 @@ def _append(path: Path, entry: JsonObject) -> None:
     # ConsentGraph's stamp is local time with no zone.
     now = datetime.now().astimezone().replace(tzinfo=None).isoformat(timespec="microseconds")
     line = json.dumps({"timestamp": now, **entry}) + "\n"
-    try:
+    with file_errors(f"Cannot write {path}", "Choose another log folder.", LogError):
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.exists():
             path.touch(mode=0o600)
         # One unbuffered write, so that lines from several processes do not interleave.
         with path.open("ab", buffering=0) as file:
             file.write(line.encode("ascii"))
-    except OSError as error:
-        raise LogError(f"Cannot write {path}: {error.strerror}. Choose another log folder.") from None
 
 
 def answers_in(home: Home, policy: Policy) -> Iterator[tuple[str, str, str]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from sayso.adapters import policy_file
-from sayso.errors import InputError
+from sayso.errors import InputError, file_errors
 from sayso.firewall import Call, approvals, explanation
 from sayso.home import write_private
 from sayso.owner import Section
@@ -192,13 +192,8 @@ class OwnerPolicy(Section):
         self._write(lambda: policy_file.with_entries(self.path, section, entries), record)
 
     def _write(self, edited: Callable[[], str], record: JsonObject | None) -> None:
-        with _ONE_AT_A_TIME:
-            try:
-                write_private(self.path, edited())
-            except OSError as error:
-                raise InputError(
-                    f"Cannot write {self.path}: {error.strerror}. Nothing was changed."
-                ) from None
+        with _ONE_AT_A_TIME, file_errors(f"Cannot write {self.path}", "Nothing was changed."):
+            write_private(self.path, edited())
         if record:
             self._firewall.record(PolicyEntry(**self._firewall.redact(record)))
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from sayso.errors import InputError
+from sayso.errors import file_errors
 from sayso.home import Home
 from sayso.owner import Section
 from sayso.owner.ledger import tidy
@@ -92,11 +92,9 @@ def require_store(home: Home) -> None:
 
 
 def read_key(path: Path | None) -> master_key.MasterKey | None:
-    try:
+    # The path is left out, in case the key itself was typed in place of a file.
+    with file_errors("Cannot read the key's file"):
         return master_key.from_file(path) if path else None
-    except OSError as error:
-        # The path is left out, in case the key itself was typed in place of a file.
-        raise InputError(f"Cannot read the key's file: {error.strerror}.") from None
 
 
 def peek_at_saved_items(home: Home) -> list[SavedItem]:

@@ -77,7 +77,7 @@ class Front:
         pass
 
     async def on_notification(self, connection: "Connection", method: str, params: JsonObject) -> None:
-        """Handle a notification. They come one at a time, in order, and before the result that followed them."""
+        """Handle a notification. They come in order, and before the result that followed them."""
 
     async def on_request(self, connection: "Connection", method: str, params: JsonObject) -> JsonObject:
         raise MCPError(METHOD_NOT_FOUND, "Method not found")

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import rfc8785
 
-from sayso.errors import InputError, MasterKeyError
+from sayso.errors import InputError, MasterKeyError, file_errors
 from sayso.home import Home
 from sayso.owner.reports.index import Filter
 from sayso.store import ledger
@@ -93,11 +93,8 @@ def verify_file(
                 progress(done, size)
             yield line
 
-    try:
-        with path.open("rb") as file:
-            return verify_export(reported(file, path.stat().st_size), kept, public_key)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    with file_errors(f"Cannot read {path}"), path.open("rb") as file:
+        return verify_export(reported(file, path.stat().st_size), kept, public_key)
 
 
 def latest_checkpoint(home: Home) -> Checkpoint | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import rfc8785
 
-from sayso.errors import StoreError
+from sayso.errors import StoreError, file_errors
 from sayso.home import write_private
 from sayso.records import timestamp
 from sayso.store.keys.cipher import Cipher, is_signed
@@ -65,7 +65,5 @@ def read(path: Path) -> Checkpoint | None:
 
 
 def write(path: Path, checkpoint: Checkpoint) -> None:
-    try:
+    with file_errors(f"Cannot write {path}", kind=StoreError):
         write_private(path, json.dumps(checkpoint.as_json()) + "\n")
-    except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from sayso.errors import InputError, MasterKeyError, SaysoError, StoreError
+from sayso.errors import InputError, MasterKeyError, SaysoError, StoreError, file_errors
 from sayso.home import Home, replacing
 from sayso.records import SystemEntry
 from sayso.store import ledger
@@ -241,17 +241,13 @@ def _copy_if_there(source: Path, target: Path) -> None:
 
 @contextmanager
 def _scratch(home: Home) -> Iterator[Home]:
-    try:
+    with file_errors("Cannot copy the store", "Check the disk, then try again.", StoreError):
         home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         for left in home.path.glob(f"{_SCRATCH}*"):  # by a process that was killed
             if left.stat().st_mtime < time.time() - _STALE_SECONDS:
                 shutil.rmtree(left, ignore_errors=True)
         with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=home.path) as folder:
             yield Home(Path(folder))
-    except OSError as error:
-        raise StoreError(
-            f"Cannot copy the store: {error.strerror}. Check the disk, then try again."
-        ) from None
 
 
 def _refuse_a_server(home: Home) -> None:
