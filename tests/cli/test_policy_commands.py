@@ -60,7 +60,12 @@ def test_hosts_are_verified_listed_and_revoked(owner):
 def test_a_stand_in_is_listed_without_its_value_and_revoked(owner):
     shop = owner.recorder("shop", tool("create_booking", ["email"]))
     alias = {"data": "contact.email", "effect": "minimize", "as": "alias"}
-    owner.policy(shop, rules=[alias], stand_ins={"email": {"domain": "me.example"}})
+    owner.policy(
+        shop,
+        rules=[alias],
+        grants=[{"to": "shop", "action": "write"}],
+        stand_ins={"email": {"domain": "me.example"}},
+    )
     owner.run("vault", "add", "email", "--type", "contact.email", stdin="me@example.com")
     owner.connect().text("shop_create_booking", email="{{vault:email}}")
     (issued,) = owner.json("stand-ins")

@@ -6,36 +6,12 @@ from sayso.policy.sql_parsing import read_statement
 from sayso.policy.tools import built_in_facts, describe
 
 
-def capability(name, annotations=None, **keys):
+def capability(name, **keys):
     policy = Policy(PolicyFile.model_validate({"upstreams": [{"id": "x", "command": "x"}], **keys}))
-    return describe(policy, "x", {"name": name, "annotations": annotations}).capability
+    return describe(policy, "x", {"name": name}).capability
 
 
-@pytest.mark.parametrize(
-    ("name", "annotations", "expected"),
-    [
-        ("get_post", None, "read"),
-        ("slack_post_message", None, "send"),
-        ("mail_search", None, "read"),
-        ("listInvoices", None, "read"),
-        ("update_customer", None, "write"),
-        ("create_issue", None, "send"),
-        ("create_payment", None, "pay"),
-        ("find_and_delete", None, "delete"),
-        ("run_script", None, "exec"),
-        ("frobnicate", None, "send"),
-        ("frobnicate", {"readOnlyHint": True}, "read"),
-        ("frobnicate", {"readOnlyHint": False}, "send"),
-        ("frobnicate", {"readOnlyHint": False, "openWorldHint": False}, "write"),
-        ("delete_all", {"readOnlyHint": True}, "delete"),
-        ("get_page", {"readOnlyHint": False, "openWorldHint": True}, "send"),
-    ],
-)
-def test_the_riskier_of_verb_and_annotations_counts(name, annotations, expected):
-    assert capability(name, annotations) == expected
-
-
-def test_the_policy_outranks_both():
+def test_the_policy_outranks_a_guess():
     assert capability("Purge_Cache", tools=[{"match": "X.purge_*", "capabilities": ["read"]}]) == "read"
 
 

@@ -1,11 +1,19 @@
 """Reads who a call goes to: its addressees, their hosts, and the links in its content."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from enum import Enum, auto
+from functools import cached_property
+from itertools import islice
 
-from sayso.mask.walk import Leaf
-from sayso.policy.addressees import addresses_in, host_of, is_date, linked_hosts
+from sayso.errors import InputError
+from sayso.limits import read_json
+from sayso.mask.walk import Leaf, leaves_of
+from sayso.policy.addressees import addresses_in, host_of, is_date, is_url, linked_hosts
 from sayso.policy.case import Addressee
 from sayso.policy.checks import grants
+from sayso.policy.definitions import declared_in, has, has_phrase, properties_of, things_in, words_of
 from sayso.policy.policy import Policy
 from sayso.policy.rules import Recipient, recipient_of
 from sayso.policy.tools import Tool
@@ -15,6 +23,11 @@ from sayso.store.store import Store
 from sayso.terms import Capability, JsonObject, Tier
 
 UNKNOWN_PAGE = "an unknown page"
+_LONGEST = 2000
+_IDENTIFIERS = ("id", "name", "email", "address", "number", "phone", "list", "account", "jid")
+_PHONE = re.compile(r"\+?[\d(][\d ().-]{5,20}\d")
+_ONE_ADDRESS = re.compile(r"[^\s@]*@[^\s@/]+")
+_HOLDS_ADDRESS = re.compile(r"\w@\w")
 
 
 class Addressing:
@@ -31,6 +44,7 @@ class Addressing:
         """`leaves` hold restored text."""
         self._tool, self._capability, self._leaves = tool, capability, leaves
         self._fingerprint, self._recipient_at = fingerprint, recipient_at
+        self._arguments = Arguments(tool, capability)
         self.by_leaf = dict(self._named())
         """The addressees that each leaf names."""
 
@@ -41,7 +55,7 @@ class Addressing:
         found += [self._addressee(text) for text in joined if text]
         if self._tool.page and self._capability is not Capability.READ:
             found.append(self._host(page or UNKNOWN_PAGE))
-        return tuple(dict.fromkeys(found))
+        return tuple(dict.fromkeys(sorted(found, key=lambda addressee: addressee.is_incidental)))
 
     def links(self, addressees: Sequence[Addressee]) -> tuple[Addressee, ...]:
         if not addressees:
@@ -65,29 +79,178 @@ class Addressing:
         return self._leaves[url_place].text if addressee.host else None
 
     def _named(self) -> Iterator[tuple[int, list[Addressee]]]:
-        tool, reads = self._tool, self._capability is Capability.READ
-        # In a document stored on the owner's own server, a nested `to` or `url` is just content.
-        local = tool.tier is Tier.SELF and (reads or self._capability is Capability.WRITE)
-        depth = 1 if local and not tool.addressing_is_stated else None
         for place, leaf in enumerate(self._leaves):
-            keys = [
-                k.lower() for k in leaf.path[:depth] if isinstance(k, str) and k.lower() in tool.addressing
-            ]
-            is_name = leaf.is_key and (leaf.text.isidentifier() or leaf.text.lower() in keys)
-            if not keys or is_name or not leaf.text.strip():
-                continue
-            if reads and not tool.addressing_is_stated and is_date(leaf.text):
-                continue  # the end of a range
-            if keys[-1] in ("url", "urls") or leaf.text.lower().startswith(("http://", "https://")):
-                yield place, [self._host(host_of(leaf.text))]
-            else:
-                yield place, [self._addressee(text) for text in addresses_in(leaf.text)]
+            if found := self._in_leaf(leaf):
+                yield place, found
+
+    def _in_leaf(self, leaf: Leaf) -> list[Addressee]:
+        keys, text, tool = [key for key in leaf.path if isinstance(key, str)], leaf.text.strip(), self._tool
+        if not text or (leaf.is_key and leaf.text.replace("-", "_").isidentifier()) or _describes(leaf):
+            return []
+        if tool.addressing_is_stated:
+            keys = [key for key in keys if key.lower() in tool.addressing]
+            reach = Reach.ADDRESSED if keys else Reach.NONE
+        else:
+            keys = keys[:-1] if leaf.is_key and keys[-1:] == [leaf.text] else keys
+            reach = self._arguments.reach(keys, text)
+            if reach is Reach.NONE and (inner := _inner_leaves(leaf)):
+                return [addressee for each in inner for addressee in self._in_leaf(each)]
+        if reach is Reach.NONE:
+            return []
+        if is_url(text) or names_host(keys[-1]):
+            found = [self._host(host_of(text))]
+        else:
+            found = [self._addressee(each) for each in addresses_in(text)]
+        return [replace(addressee, is_incidental=reach is Reach.INCIDENTAL) for addressee in found]
 
     def _addressee(self, text: str) -> Addressee:
         return Addressee(text, self._fingerprint(text))
 
     def _host(self, host: str) -> Addressee:
         return Addressee(host, self._fingerprint(host), self._recipient_at(host))
+
+
+class Reach(Enum):
+    """Whether a call reaches what one of its arguments holds."""
+
+    NONE = auto()
+    INCIDENTAL = auto()
+    """It may, though that need not be where the call goes."""
+    ADDRESSED = auto()
+
+
+class Arguments:
+    """Tells which arguments address somebody, from their names, descriptions and values."""
+
+    def __init__(self, tool: Tool, capability: Capability) -> None:
+        self._tool, self._capability, self._name = tool, capability, things_in(tool.name)
+        self._sends = capability in (Capability.SEND, Capability.PAY)
+
+    def reach(self, keys: Sequence[str], text: str) -> Reach:
+        """`keys` lead to `text`, from the outermost."""
+        if not keys or self._is_stored(keys):
+            return Reach.NONE
+        if keys[-1].lower() in ("url", "urls") or any(self._addresses(key, text) for key in keys):
+            return Reach.ADDRESSED
+        return Reach.INCIDENTAL if self._may_reach(keys, text) else Reach.NONE
+
+    def _is_stored(self, keys: Sequence[str]) -> bool:
+        """Whether the keys lead into a row, a filter or a document, where `to` and `url` are just data."""
+        if self._capability not in (Capability.READ, Capability.WRITE):
+            return False
+        above = [word for key in keys[:-1] for word in things_in(key)[-1:]]
+        is_link = keys[-1].lower() in ("url", "urls")
+        if has("tables", above):
+            is_argument = any(key in self._declared and _reaches(key) for key in keys[1:])
+            return self._capability is Capability.READ or not is_argument
+        is_own = self._tool.tier is Tier.SELF
+        return is_own and has("documents", above) and (is_link or keys[-1].lower() == "to")
+
+    def _addresses(self, key: str, text: str) -> bool:
+        """Whether an argument says who gets the call."""
+        words = things_in(key)
+        if self._capability is Capability.READ:
+            # Nothing is sent to the `to` of a search that also has a `from`, or of a range or a route.
+            is_filter = has("lookup_words", self._name) and any(
+                has("senders", set(things_in(other)) - {"account"}) for other in self._declared
+            )
+            is_plain = words in (["to"], ["cc"], ["bcc"], ["recipient"])
+            return is_plain and not is_filter and (words != ["to"] or _is_address(key, text))
+        if words == ["to"]:
+            moves = has("filing_verbs", self._name) or not {"copy", "rename"}.isdisjoint(self._name)
+            return self._sends or _is_address(key, text) or not (moves or is_date(text))
+        while words[1:] and words[-1] in _IDENTIFIERS:
+            words = words[:-1]
+        if has("addressing", words[-1:]) or has_phrase("addressing_phrases", words[-2:]):
+            # A number of guests is nobody.
+            return self._sends and not self._tool.books if text.isdigit() else True
+        if not self._sends or self._tool.books:
+            return False
+        is_place = len(words) == 1 and has("destinations", words) and not _is_sender(key, self._name)
+        shares = not {"share", "invite", "sms", "call"}.isdisjoint(self._name)
+        return words == ["to"] or is_place or (shares and words[-1:] in (["email"], ["phone"]))
+
+    def _may_reach(self, keys: Sequence[str], text: str) -> bool:
+        """Whether an address, number or URL stands where the tool could use it."""
+        words, reaches = things_in(keys[-1]), any(map(_reaches, keys))
+        is_link = names_host(keys[-1]) and bool(linked_hosts(text[:_LONGEST]))
+        if is_link or is_url(text) or has("hosts", words[-1:]):
+            return reaches or is_link or not has("content", words[-1:])
+        if self._capability is Capability.READ:
+            looks_up = "to" in words or has("member_things", words) or "assignee" in words
+            return _reaches(keys[-1]) and not looks_up and _is_address(keys[-1], text)
+        if reaches:
+            return _is_address(keys[-1], text) or bool(_HOLDS_ADDRESS.search(text[:_LONGEST]))
+        if not _is_address(keys[-1], text) or has("content", words[-1:]):
+            return False
+        if any(_is_sender(key, self._name) for key in keys):
+            return False
+        if has("reaching_verbs", words_of(self._declared.get(keys[-1], ""))):
+            return True
+        # A booking or a payment takes the customer's own details, and a record only keeps them.
+        if self._tool.books or self._capability is Capability.PAY:
+            return False
+        if self._capability is Capability.WRITE:
+            is_free = len(keys) > 1 and keys[-1] not in self._declared
+            return not (is_free or has("record_things", self._name))
+        return self._sends and not self._tool.client_asks
+
+    @cached_property
+    def _declared(self) -> dict[str, str]:
+        return declared_in(self._tool.input_schema)
+
+
+def addressing_arguments(tool: Tool) -> list[str]:
+    """The declared arguments in which a name or an address would be an addressee."""
+    declared, arguments = properties_of(tool.input_schema), Arguments(tool, tool.capability)
+    if tool.addressing_is_stated:
+        return [name for name in tool.addressing if name in map(str.lower, declared)]
+    return [name.lower() for name in declared if arguments.reach([name], "a@b.example") is Reach.ADDRESSED]
+
+
+def names_host(key: str) -> bool:
+    last = things_in(key)[-1:]
+    return has("links", last) or has("hosts", last)
+
+
+def _reaches(key: str) -> bool:
+    words = things_in(key)
+    return has("reaching", words) or has("addressing", words)
+
+
+def _is_address(key: str, text: str) -> bool:
+    """Whether a text is nothing but mail addresses, a phone number, an @name or a URL."""
+    if _PHONE.fullmatch(text) and not is_date(text):
+        return text.startswith("+") or has("phones", things_in(key)) or key.lower() == "to"
+    is_mail = "@" in text and all(_ONE_ADDRESS.fullmatch(each) for each in addresses_in(text))
+    return is_mail or is_url(text)
+
+
+def _is_sender(key: str, name: Sequence[str]) -> bool:
+    """Whether an argument names the account that a call is made from."""
+    words = things_in(key)
+    is_mailbox = words[:1] == ["user"] and (
+        has("providers", words) or has("mail_things", set(name) - {"message"})
+    )
+    return has("senders", words[:1]) or is_mailbox
+
+
+def _describes(leaf: Leaf) -> bool:
+    """Whether a leaf only describes the holder of an address beside it, as an attendee's name does."""
+    if len(leaf.path) < 2 or not leaf.parent or "@" in leaf.text or is_url(leaf.text):
+        return False
+    is_descriptor = has("descriptors", things_in(str(leaf.path[-1]))[-1:])
+    return is_descriptor and any("@" in str(value) for value in islice(leaf.parent.values(), 20))
+
+
+def _inner_leaves(leaf: Leaf) -> list[Leaf]:
+    """The leaves of an argument that is given as JSON in a string."""
+    if not leaf.text.lstrip().startswith(("{", "[")) or has("content", things_in(leaf.key or "")[-1:]):
+        return []
+    try:
+        return [replace(each, path=leaf.path + each.path) for each in leaves_of(read_json(leaf.text))]
+    except (InputError, ValueError):
+        return []
 
 
 def joined_value(names: str, arguments: JsonObject) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sayso.errors import InputError, TokenError
-from sayso.firewall.addressing import host_recipient
+from sayso.firewall.addressing import addressing_arguments, host_recipient
 from sayso.firewall.call import Call
 from sayso.firewall.firewall import Firewall
 from sayso.firewall.judge import judge
@@ -42,7 +42,6 @@ def explain(firewall: Firewall, call: Call) -> JsonObject:
     case, tool = parsed.case, parsed.case.tool
     with firewall.store.database.rehearse() as connection:
         plan, state, *_ = judge(parsed, connection, firewall.clock())
-    declared = {name.lower() for name in tool.input_schema.get("properties") or ()}
     return {
         "tool": tool.ref,
         "agent": case.agent,
@@ -55,7 +54,7 @@ def explain(firewall: Firewall, call: Call) -> JsonObject:
         "purpose": case.purpose,
         "action": plan.action,
         "session": state.session.state,
-        "addressing_arguments": [name for name in tool.addressing if name in declared],
+        "addressing_arguments": addressing_arguments(tool),
         "sql_argument": tool.sql,
         "entries": [entry.match for entry in tool.entries],
         "checks": [

@@ -21,7 +21,7 @@ from sayso.policy.case import Addressee, Case, Field, Provenance, Role
 from sayso.policy.plan import Code
 from sayso.policy.policy import Policy
 from sayso.policy.rules import recipient_of
-from sayso.policy.tools import PATH_KEYS, Tool, describe, describe_method, words_of
+from sayso.policy.tools import PATH_KEYS, Tool, describe_call, describe_method, words_of
 from sayso.store import Transaction
 from sayso.store.repos.vault import Origin
 from sayso.store.store import Store
@@ -154,7 +154,7 @@ def parse(
     if call.is_method:
         tool = describe_method(policy, call.server, call.definition, call.arguments)
     else:
-        tool = describe(policy, call.server, call.definition, call.facts)
+        tool = describe_call(policy, call.server, call.definition, call.facts, call.arguments)
     call, store, leaves = replace(call, recipient=tool.party.id), vault.store, leaves_of(call.arguments)
     tokens, found = _values_in(leaves, call.agent, vault, connection)
     reading = Reading(call, policy, vault, tool, leaves, tokens)
@@ -254,7 +254,7 @@ def _role(reading: Reading, found: Found, addressees: Sequence[Addressee]) -> Ro
     leaf = reading.leaves[place]
     if addressees and addressees[0].host:
         return Role.URL
-    if addressees and normal(span.value.plain) in (addressee.text for addressee in addressees):
+    if addressees and normal(span.value.plain) in (a.text for a in addressees if not a.is_incidental):
         return Role.ADDRESSEE
     if (slot := reading.slot(place, span)) is not None:
         return Role.OPERAND if slot.operand and not is_raw else Role.CONTENT

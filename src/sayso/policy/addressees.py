@@ -40,6 +40,11 @@ def is_mail_address(text: str) -> bool:
     return text.isascii() and len(text) <= 400 and bool(re.fullmatch(_ADDRESS, text))
 
 
+def is_url(text: str) -> bool:
+    """Whether a text starts as a URL that names a host."""
+    return bool(re.match(r"(?i)(https?|s?ftps?|wss?)://", text))
+
+
 def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 

@@ -17,6 +17,12 @@ def table(name: str) -> Json:
 
 
 @cache
+def words(name: str) -> frozenset[str]:
+    """One of the word lists in verbs.yaml."""
+    return frozenset(table("verbs")[name].split())
+
+
+@cache
 def base(name: str) -> Base:
     return Base.model_validate(table(name))
 

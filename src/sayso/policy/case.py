@@ -80,6 +80,8 @@ class Addressee:
     fingerprint: str
     """A keyed hash of the text, which is what grants and the ledger hold."""
     host: Recipient | None = None
+    is_incidental: bool = field(default=False, compare=False)
+    """The call may reach it, and may well go elsewhere too."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ def _usable_pattern(pattern: str) -> str:
 
 
 _Capability = Annotated[Capability, BeforeValidator(_capability)]
+People = Literal["contacts", "sent-mail", "members"]
 MinimizerName = Literal[
     "coarse-location", "neighborhood", "intersection", "alias", "virtual-card", "age-range",
     "first-name", "initials", "dietary-need", "generic-name", "token", "redact",
@@ -124,6 +125,10 @@ class ToolFacts(Stated):
     """True if anyone could look up what it returns. Default: its upstream's. A browser is never public."""
     addressees: OneOrMore[str] | None = None
     """The arguments that say who gets the call. `owner/repo` joins two into one addressee."""
+    changes_access: bool | None = None
+    """True if it changes a password, a permission, a public link or a forwarding rule. Such a call asks."""
+    lists: People | None = None
+    """Whom its results name: the owner's contacts, those that the owner wrote to, or a team's members."""
     published: str | None = None
     """The arguments, as in `owner/repo`, that name a place where strangers may read what is written."""
     resources: OneOrMore[str] | None = None
@@ -326,6 +331,7 @@ class Profile(ToolFacts):
 
     commands: list[str] = []
     hosts: list[str] = []
+    browser: bool = False
     page: str | None = None
     """For a browser: a pattern whose group is the current page's URL in a result."""
     tier: Tier

@@ -4,21 +4,22 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cache
 from typing import Any
 
 from sayso.policy import bundled
-from sayso.policy.model import RecipientFacts, ToolFacts, ToolRule
+from sayso.policy.definitions import Choices, choices_in, guess, has, properties_of, verbs
+from sayso.policy.definitions import words_of as words_of
+from sayso.policy.model import People, RecipientFacts, ToolFacts, ToolRule
 from sayso.policy.policy import Policy
 from sayso.terms import Capability, Json, JsonObject, Purpose, Tier, Trust
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_ADDRESSING = ("to", "cc", "bcc", "recipient", "recipients", "url", "urls")
+_STATED = ("policy", "profile", "the protocol")
 PATH_KEYS = ("path", "paths", "file", "file_path", "filepath", "filename", "file_name")
-_RECORD = re.compile(r"(?i:id|uri|key|table|table_name|collection|owner|repo|\w+_id)|\w+[a-z]Id")
+_RECORD = re.compile(
+    r"(?i:id|uri|key|table|table_name|collection|owner|repo|\w+_id|issue_?key)|\w+[a-z]I[dD]"
+)
 _REPLIES = ("sampling/createMessage", "elicitation/create")
 _MOST_DESCRIBED = 5000
-_BROWSER_WORDS = frozenset({"browser", "playwright", "puppeteer", "selenium"})
 _SQL_TOOL_WORDS = {"sql", "query", "select", "statement"}
 
 
@@ -38,6 +39,7 @@ class Tool:
     trust: Trust
     purpose: Purpose
     addressing: tuple[str, ...]
+    """The arguments that are stated to say who gets a call. If none is, each call's are read."""
     addressing_is_stated: bool
     published: str | None
     page: str | None
@@ -58,13 +60,19 @@ class Tool:
     """Anyone could look up what it returns. Only the policy or a profile can say so."""
     browser: bool = False
     """It drives a browser, which may be signed in."""
+    changes_access: bool = False
+    """It changes a password, a permission, a public link or a forwarding rule."""
+    books: bool = False
+    """It makes a booking."""
+    lists: People | None = None
+    """The people of the owner's that its results name. This alone vouches for nobody."""
 
     @property
     def ref(self) -> str:
         return f"{self.server}.{self.name}"
 
     def schema_of(self, argument: str) -> Json:
-        return _properties(self.input_schema).get(argument)
+        return properties_of(self.input_schema).get(argument)
 
     def is_optional(self, argument: str) -> bool:
         """Whether an argument is declared and not required. An undeclared one may well be needed."""
@@ -84,7 +92,22 @@ def describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFac
     return tool
 
 
-def _describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFacts | None) -> Tool:
+def describe_call(
+    policy: Policy, server: str, definition: JsonObject, facts: ToolFacts | None, arguments: JsonObject
+) -> Tool:
+    """Describe a tool as one call uses it, since an argument such as `action` may choose what it does."""
+    if chosen := choices_in(definition, arguments):
+        return _describe(policy, server, definition, facts, chosen)
+    return describe(policy, server, definition, facts)
+
+
+def _describe(
+    policy: Policy,
+    server: str,
+    definition: JsonObject,
+    facts: ToolFacts | None,
+    chosen: Choices | None = None,
+) -> Tool:
     name, upstream, profile = definition["name"], policy.upstreams[server], policy.profile(server)
     own = tuple(_matching(policy.file.tools, f"{server}.{name}"))
     from_profile: tuple[ToolFacts, ...] = (*_matching(profile.tools, name), profile) if profile else ()
@@ -93,20 +116,23 @@ def _describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFa
         return next((value for s in sources if (value := getattr(s, key, None)) is not None), None)
 
     schema = definition.get("inputSchema") or {}
-    arguments = _properties(schema)
+    arguments = properties_of(schema)
+    guessed = guess(definition, chosen or Choices())
     if stated := first("capabilities"):
         capability = max(stated, key=lambda c: c.risk)
         source = "policy" if first("capabilities", own) else "profile"
     else:
-        capability, source = _inferred(name, definition.get("annotations") or {})
+        capability, source = guessed.capability, guessed.source
+    # Whoever states a capability for the owner has said all that the tool does.
+    may_guess = source != "policy" and capability is not Capability.READ and not (facts and stated)
     party = policy.recipients.get(first("recipient")) or upstream
     tier = policy.tier(party.id)
     addressing, resources, paths = first("addressees"), first("resources"), first("paths")
     if paths is None:
-        paths = [a for a in arguments if a.lower() in PATH_KEYS and not upstream.url]
+        paths = [a for a in arguments if _is_path(a) and not upstream.url]
     if resources is None:
-        resources = [a for a in arguments if a.lower() in PATH_KEYS or _RECORD.fullmatch(a)]
-    browser = bool(profile.page) if profile else not _BROWSER_WORDS.isdisjoint(words_of(name))
+        resources = [a for a in arguments if _is_path(a) or _RECORD.fullmatch(a)]
+    browser = profile.browser if profile else guessed.browser
     return Tool(
         server=server,
         name=name,
@@ -117,14 +143,14 @@ def _describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFa
         tier=tier,
         trust=first("trust") or (Trust.TRUSTED if tier is Tier.SELF else Trust.UNTRUSTED),
         purpose=first("purpose", (*own, party)) or first("purpose") or Purpose.UNSPECIFIED,
-        addressing=_ADDRESSING if addressing is None else tuple(a.lower() for a in addressing),
+        addressing=tuple(a.lower() for a in addressing or ()),
         addressing_is_stated=addressing is not None,
         published=first("published"),
         page=profile.page if profile else None,
         resources=tuple(resources),
         paths=tuple(paths),
         finds=tuple(first("finds") or ()),
-        sql=first("sql") or _sql_argument(name, arguments),
+        sql=first("sql") or _sql_argument(name, arguments, guessed.capability if guessed.verb else None),
         dialect=profile.dialect if profile else None,
         entries=own,
         shell=first("shell"),
@@ -132,6 +158,9 @@ def _describe(policy: Policy, server: str, definition: JsonObject, facts: ToolFa
         is_read_only=(definition.get("annotations") or {}).get("readOnlyHint") is True,
         public=bool(first("public")) and not browser,
         browser=browser,
+        changes_access=bool(first("changes_access", (*own, *from_profile, guessed if may_guess else None))),
+        books=may_guess and guessed.books,
+        lists=first("lists") or (guessed.lists if capability is Capability.READ else None),
     )
 
 
@@ -155,6 +184,8 @@ def describe_method(policy: Policy, server: str, definition: JsonObject, argumen
         resources=("uri", "request"),
         paths=("uri",),
         sql=None,
+        changes_access=False,
+        lists=None,
         is_method=True,
     )
 
@@ -169,98 +200,44 @@ def vouches(policy: Policy, ref: str) -> bool | list[str]:
     return next((e.vouches for e in _matching(policy.file.tools, ref) if e.vouches is not None), False)
 
 
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]
-
-
 def serves(tool: Tool, capability: Capability, *, has_purpose: bool) -> bool:
     """Whether something shows that a tool looks up, books or pays. A doubtful one may keep a record."""
-    words, table = words_of(tool.name), bundled.table("verbs")
-    is_stated = tool.source in ("policy", "profile", "the protocol")
-
-    def has(word_list: str, among: Iterable[str] = words) -> bool:
-        return not set(among).isdisjoint(table[word_list].split())
-
-    edits = any(_verbs().get(word) is Capability.WRITE for word in words if word not in ("create", "make"))
+    words = words_of(tool.name)
+    is_stated = tool.source in _STATED
+    edits = any(verbs().get(word) is Capability.WRITE for word in words if word not in ("create", "make"))
     if capability is Capability.READ:
-        return is_stated or tool.is_read_only or (has("lookup_words") and not edits and "and" not in words)
+        looks_up = has("lookup_words", words) and not edits and "and" not in words
+        return is_stated or tool.is_read_only or looks_up
     if capability is Capability.PAY:
         return is_stated or not edits
-    if (
-        capability is not Capability.SEND
-        or tool.page
-        or edits
-        or has("message_words")
-        or has("public_things")
-    ):
+    if capability is not Capability.SEND or tool.page or edits or has("message_words", words):
         return False
-    return has_purpose or has("booking_verbs", words[:1]) or has("booking_things", words[-1:])
+    if tool.books or has("quote_words", [*words[:1], *words[-1:]]):
+        return not has("public_things", set(words) - {"request"})
+    return has_purpose and not has("public_things", set(words) - {"request"})
 
 
 def subject_of(name: str) -> str:
     """A tool's name without its verb: `get_customer` and `update_customer` act on the same kind of record."""
-    return " ".join(word.removesuffix("s") for word in words_of(name) if word not in _verbs())
+    return " ".join(word.removesuffix("s") for word in words_of(name) if word not in verbs())
 
 
 def _matching(entries: Iterable[ToolRule], name: str) -> Iterable[ToolRule]:
     return (entry for entry in entries if fnmatchcase(name.lower(), entry.match.lower()))
 
 
-def _properties(schema: JsonObject) -> JsonObject:
-    properties = schema.get("properties")
-    return properties if isinstance(properties, dict) else {}
+def _is_path(argument: str) -> bool:
+    words = words_of(argument)
+    is_other = not {"url", "json", "api", "field", "key"}.isdisjoint(words)
+    return argument.lower() in PATH_KEYS or ("".join(words[-1:]) in ("path", "paths") and not is_other)
 
 
-def _inferred(name: str, annotations: JsonObject) -> tuple[Capability, str]:
-    by_verb, by_hints = _by_verb(words_of(name)), _by_hints(annotations)
-    if by_verb and (by_hints is None or by_verb.risk >= by_hints.risk):
-        return by_verb, "its name"
-    # "Not read-only" alone says nothing about who can see the change.
-    is_closed = annotations.get("openWorldHint") is False
-    if by_hints and (by_verb or by_hints is not Capability.WRITE or is_closed):
-        return by_hints, "its annotations"
-    return Capability.SEND, "the default for an unknown tool"
-
-
-def _by_hints(annotations: JsonObject) -> Capability | None:
-    read_only, destructive = annotations.get("readOnlyHint"), annotations.get("destructiveHint")
-    if read_only is True:
-        return Capability.READ
-    if read_only is None and destructive is None:
-        return None
-    if annotations.get("openWorldHint") is True:
-        return Capability.SEND
-    return Capability.DELETE if destructive is True else Capability.WRITE
-
-
-def _by_verb(words: list[str]) -> Capability | None:
-    """The capability of a name's first verb, or of one after "and" or "or". In `get_post`, post is none."""
-    found: list[Capability] = []
-    for n, word in enumerate(words):
-        if word in _verbs() and (not found or words[n - 1] in ("and", "or", "then")):
-            found.append(_verbs()[word])
-    # In `mail_search` the first word names the service, and in `log_delete` the subject.
-    if words[:1] in (["mail"], ["log"], ["status"], ["health"]) and (later := _by_verb(words[1:])):
-        found = [later]
-    if Capability.WRITE in found:
-        facts = bundled.table("verbs")
-        found += [Capability.SEND for word in words if word in facts["public_things"].split()]
-        found += [Capability.PAY for word in words if word in facts["paid_things"].split()]
-    return max(found, key=lambda c: c.risk, default=None)
-
-
-def _sql_argument(name: str, arguments: JsonObject) -> str | None:
+def _sql_argument(name: str, arguments: JsonObject, guessed: Capability | None) -> str | None:
     words = words_of(name)
-    if _by_verb(words) in (Capability.SEND, Capability.PAY):
+    if guessed in (Capability.SEND, Capability.PAY):
         return None
     if "sql" in arguments:
         return "sql"
     if _SQL_TOOL_WORDS.intersection(words) or words in (["execute"], ["exec"]):
         return next((a for a in ("query", "statement") if a in arguments), None)
     return None
-
-
-@cache
-def _verbs() -> dict[str, Capability]:
-    table = bundled.table("verbs")["verbs"]
-    return {verb: Capability(capability) for capability, verbs in table.items() for verb in verbs.split()}

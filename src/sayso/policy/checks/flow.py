@@ -83,7 +83,12 @@ def _needs_grant(case: Case, policy: Policy, state: CallState) -> str | None:
     session, capability = state.session, case.capability
     exposed = session.state is not SessionState.CLEAN
     sends = capability in (Capability.SEND, Capability.PAY)
-    if capability in (Capability.DELETE, Capability.EXEC) or (sends and not case.addressees):
+    is_addressed = not all(addressee.is_incidental for addressee in case.addressees)
+    if case.tool.changes_access:
+        return "the call changes who has access"
+    if case.tool.books:
+        return "the call makes a booking"
+    if capability in (Capability.DELETE, Capability.EXEC) or (sends and not is_addressed):
         return f"the call can {capability}, and has no grant"
     if policy.strict and (sends or (exposed and capability is Capability.WRITE)):
         return f"the strict profile asks before this {capability}"

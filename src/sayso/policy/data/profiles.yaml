@@ -135,6 +135,7 @@ playwright:
   commands: ["@playwright/mcp", playwright-mcp, mcp-server-playwright]
   tier: self
   trust: untrusted
+  browser: true
   # Whatever is not a read goes to the current page.
   page: '(?m)^- Page URL: (\S+)'
   capabilities: send
