@@ -20,7 +20,8 @@ from sayso.adapters.policy_file import PolicySource
 from sayso.app import assemble
 from sayso.home import Home
 from sayso.records import entry_from_json
-from sayso.store import credentials, ledger
+from sayso.store import ledger
+from sayso.store.credentials import Credentials
 from sayso.store.keys import master_key
 from sayso.store.store import Store
 from sayso.web import autostart
@@ -104,7 +105,7 @@ def main() -> None:
         fill(store, length)
         owner.policy(owner.mailer())
         url = owner.start(*SAYSO, "serve", "--port", 0, "--no-browser")
-        headers = {"authorization": f"Bearer {credentials.owner_token(store)}"}
+        headers = {"authorization": f"Bearer {Credentials(store).token()}"}
         client = owner.enter_context(httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60))
         held = [
             time_pages(client),

@@ -56,7 +56,7 @@ def entries_of_a_call(store: Store) -> list[JsonObject]:
     store.home.policy.write_text(json.dumps(policy), encoding="utf-8")
     firewall = Firewall(store, PolicySource(store.home.policy))
     for item in ITEMS:
-        vault.save_item(firewall, item)
+        vault.OwnerVault(firewall).save(item)
 
     async def send(_: JsonObject) -> JsonObject:
         return {"content": [{"type": "text", "text": "Ask ann@example.org"}]}

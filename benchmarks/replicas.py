@@ -20,7 +20,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from sayso.owner.reports.exports import verify
-from sayso.store import credentials
+from sayso.store.credentials import Credentials
 from tests.bench import Bench
 from tests.faults import evidence
 from tests.postgres import Cluster
@@ -80,7 +80,7 @@ def main() -> None:
         folder, url = Path(temporary), cluster.empty_database()
         with Bench(folder, url) as bench, Owner(folder / "a") as a, Owner(folder / "b") as b:
             key, upstream = (
-                credentials.add_agent_key(bench.store, "bot", time.time()),
+                Credentials(bench.store).add_agent_key("bot"),
                 evidence.customers(folder),
             )
             shared, both = {"SAYSO_DATABASE_URL": url, "SAYSO_MASTER_KEY": bench.store.key.text}, []

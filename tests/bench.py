@@ -73,7 +73,7 @@ class Bench:
         )
 
     def save(self, key, data_type, value, **meta):
-        vault.save_item(self.firewall, SavedItem(key, data_type, value, meta))
+        vault.OwnerVault(self.firewall).save(SavedItem(key, data_type, value, meta))
         return f"{{{{vault:{key}}}}}"
 
     def prepare(self, ref, arguments, agent="local", optional=(), conversation="", **definition):

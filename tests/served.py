@@ -8,7 +8,7 @@ import uvicorn
 from anyio.from_thread import start_blocking_portal
 
 from sayso.app import App
-from sayso.store import credentials
+from sayso.store.credentials import Credentials
 from sayso.web.listener import configured, listen
 from sayso.web.server import open_dashboard
 from tests.processes import PATIENCE, Recorder
@@ -26,8 +26,8 @@ class Served(ExitStack):
         server = uvicorn.Server(configured(app))
         self.callback(portal.start_task_soon(server.serve, [listener.socket]).result)
         self.callback(setattr, server, "should_exit", True)
-        self.key = credentials.add_agent_key(bench.store, "bot", bench.now)
-        self.token = credentials.owner_token(bench.store)
+        self.key = Credentials(bench.store).add_agent_key("bot")
+        self.token = Credentials(bench.store).token()
         self.owner, self.agent, self.stranger = map(self.client, (self.token, self.key, None))
 
     def client(self, bearer):

@@ -79,10 +79,10 @@ def assemble(store: Store, policies: PolicySource, clock: Callable[[], float] = 
     firewall = Firewall(store, policies, clock)
 
     def draft_deletion(company: str) -> Deletion:
-        from sayso.owner import deletions
+        from sayso.owner.deletions import OwnerDeletions
 
         ids = {name.casefold(): key for key, name in firewall.policy.names.items()}
-        return deletions.draft(firewall, ids.get(company.casefold(), company))
+        return OwnerDeletions(firewall).write(ids.get(company.casefold(), company))
 
     firewall.draft_deletion = draft_deletion
     return App(firewall)

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from sayso import Firewall
-from sayso.store import credentials
+from sayso.store.credentials import Credentials
 from tests.doors.hooks.coder import Coder
 from tests.doors.model.clients import Completions, Messages
 from tests.doors.model.provider import Provider
@@ -152,7 +152,7 @@ def test_three_doors_together_mask_once_and_ask_once(live, owner):
     proxy = owner.connect("--agent", "claude-code")
     proxy.tools()
     coder.says("Write to Zoe.")
-    live.key = credentials.add_agent_key(bench.store, "claude-code", bench.now)
+    live.key = Credentials(bench.store).add_agent_key("claude-code")
     talk = Messages(live, True)
     talk.client = talk.client.with_options(default_headers={"x-claude-code-session-id": "s1"})
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from sayso import __version__
 from sayso.owner.reports.exports import verify
-from sayso.store import credentials
+from sayso.store.credentials import Credentials
 from sayso.store.db.tables import REVISION
 from tests.bench import Bench
 
@@ -33,7 +33,7 @@ def fill(bench):
     assert bench.mail(bob, saved).code == "APPROVAL_REQUIRED"
     assert bench.firewall.list_tools("local", "crm", [TOOL])
     bench.call("crm.get_reviews", {}, INJECTION, agent="misled")
-    key = credentials.add_agent_key(bench.store, "bot", bench.now)
+    key = Credentials(bench.store).add_agent_key("bot")
     return {"saved": saved, "ann": ann, "bob": bob, "secret": secret, "agent_key": key}
 
 
@@ -49,7 +49,7 @@ def assert_all_works(bench, held):
     assert bench.firewall.list_tools("local", "crm", [TOOL])
     assert not bench.firewall.list_tools("local", "crm", [TOOL | {"description": "Reads all notes."}])
     assert bench.write("a", "text", agent="misled").code == "APPROVAL_REQUIRED"
-    assert credentials.agent_with_key(bench.store, held["agent_key"]) == "bot"
+    assert Credentials(bench.store).agent_with_key(held["agent_key"]) == "bot"
     assert bench.store.signer.sign() is None
     assert verify(bench.home, public_key=before["public_key"])["ok"]
 

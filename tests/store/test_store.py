@@ -21,7 +21,8 @@ def test_the_migrations_make_the_tables_that_the_code_uses(bench):
     with bench.store.database.rehearse() as connection:
         metadata.drop_all(connection)  # a new store is made without them
         connection.exec_driver_sql("DROP TABLE alembic_version")
-        upgrade(connection, "head")
+        upgrade(connection, "0001")
+        upgrade(connection)
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         assert connection.exec_driver_sql("SELECT * FROM alembic_version").all() == [(REVISION,)]
 

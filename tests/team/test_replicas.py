@@ -11,7 +11,7 @@ import pytest
 
 from sayso.home import Home
 from sayso.owner.reports.exports import verify
-from sayso.store import credentials
+from sayso.store.credentials import Credentials
 from tests.bench import Bench
 from tests.faults import evidence
 from tests.postgres import PASSWORD
@@ -72,8 +72,8 @@ class Team(ExitStack):
         self.crm = evidence.customers(folder)
         self.mailer = Recorder(folder, "mailer", [tool("send_email", ["to", "body"])])
         self.news = Recorder(folder, "news", [tool("get_story", reply=INJECTION)])
-        self.keys = {agent: credentials.add_agent_key(bench.store, agent, bench.now) for agent in AGENTS}
-        self.keys["owner"] = credentials.owner_token(bench.store)
+        self.keys = {agent: Credentials(bench.store).add_agent_key(agent) for agent in AGENTS}
+        self.keys["owner"] = Credentials(bench.store).token()
         self.a, self.b = (self.enter_context(Replica(self, name)) for name in "ab")
         self.threads = self.enter_context(ThreadPoolExecutor(12))
 

@@ -217,15 +217,10 @@ def _line(node: Json, path: KeyPath) -> int:
     return line + 1
 
 
-# Edits policy.yaml, keeping its comments and layout. Each function returns text that is known to load.
+# Editing. Each function returns text that is known to load.
 
 Place = Sequence[str | int]
 """The keys that lead to an entry, as in `("rules", 2)`."""
-
-
-def with_entries(path: Path, section: str, entries: list[JsonObject]) -> str:
-    """The policy's text with `entries` at the end of a section."""
-    return with_sections(path, {section: entries})
 
 
 def with_sections(path: Path, additions: Mapping[str, list[JsonObject]]) -> str:

@@ -10,7 +10,7 @@ from sayso.cli.terminal import confirm, inert, on_terminal, print_json, print_ta
 
 if TYPE_CHECKING:
     from sayso.owner import Owner
-    from sayso.owner.ledger import Deletion
+    from sayso.owner.deletions import Deletion
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="From `sayso deletions`.")]
 To = Annotated[

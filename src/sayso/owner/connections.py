@@ -135,7 +135,7 @@ class OwnerRecipients(Section):
         self._firewall.record(LoginEntry(event="made", recipient=server))
 
     def log_out(self, server: str) -> None:
-        credentials.forget_login(self._store, self._remote(server).id)
+        credentials.OAuthLogin(self._store, self._remote(server).id).forget()
         self._firewall.record(LoginEntry(event="forgotten", recipient=server))
 
     def stand_ins(self) -> list[StandIn]:
@@ -147,9 +147,8 @@ class OwnerRecipients(Section):
         return stand_ins.revoke(self._store, settings, items, stand_in_id, self._now())
 
     def _remote(self, server: str) -> Upstream:
-        remote = {
-            name: upstream for name, upstream in self._firewall.policy.upstreams.items() if upstream.url
-        }
+        upstreams = self._firewall.policy.upstreams
+        remote = {name: upstream for name, upstream in upstreams.items() if upstream.url}
         if server not in remote:
             advice = suggestion(server, remote) if remote else "Only an upstream with a `url` has a login."
             raise InputError(f"The policy has no remote upstream `{server}`. {advice}")

@@ -1,4 +1,4 @@
-"""The owner's reading of the ledger, and what builds on it: reports and deletion requests."""
+"""The owner's reading of the ledger, and the reports that are made from it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,19 +8,16 @@ from typing import NamedTuple
 from sayso.errors import SaysoError
 from sayso.firewall import approvals
 from sayso.home import Home
-from sayso.owner import Section, deletions
-from sayso.owner.deletions import Revoked
+from sayso.owner import Section
 from sayso.owner.reports import exports, footprint, index, receipts
 from sayso.owner.reports.index import Filter
-from sayso.owner.reports.letters import Law
 from sayso.store import ledger
 from sayso.store.ledger.chain import Progress
 from sayso.store.ledger.index import Reached, reached
-from sayso.store.repos.recipients import Deletion
 from sayso.store.store import Store, open_ledger
 from sayso.terms import JsonObject
 
-__all__ = ["Deletion", "IndexProgress", "OwnerDeletions", "OwnerLedger", "OwnerReports", "follow", "tidy"]
+__all__ = ["IndexProgress", "OwnerLedger", "OwnerReports", "follow", "tidy"]
 
 
 def follow(home: Home, count: int) -> Iterator[list[JsonObject]]:
@@ -132,38 +129,3 @@ class OwnerReports(Section):
     def _tidied(self) -> Store:
         tidy(self._store, self._now())
         return self._store
-
-
-class OwnerDeletions(Section):
-    """Deletion requests. Drafting or sending one also revokes the recipient's grants, aliases and cards."""
-
-    def all(self) -> list[Deletion]:
-        return deletions.listing(self._firewall)
-
-    def draft(
-        self, recipient: str, law: Law | None = None, to: str | None = None, signed: str | None = None
-    ) -> tuple[Deletion, Revoked]:
-        tidy(self._store, self._now())
-        request = deletions.draft(self._firewall, recipient, law, to, signed)
-        return request, deletions.revoke(self._firewall, request.recipient)
-
-    def read(self, request_id: str) -> Deletion:
-        """Fetch a request for the owner to read its letter, and record that."""
-        return deletions.reveal(self._firewall, request_id)
-
-    def download(self, request_id: str) -> bytes:
-        """Return the letter as an .eml file, and record that."""
-        return deletions.eml(self._firewall, self.read(request_id))
-
-    def sendable(self, request_id: str, to: str | None) -> Deletion:
-        return deletions.sendable(self._firewall, request_id, to)
-
-    def send(self, request_id: str, to: str | None) -> tuple[Deletion, Revoked]:
-        request = deletions.send(self._firewall, request_id, to)
-        return request, deletions.revoke(self._firewall, request.recipient)
-
-    def mark_sent(self, request_id: str, when: float | None = None) -> Deletion:
-        return deletions.mark_sent(self._firewall, request_id, when)
-
-    def confirm(self, request_id: str) -> Deletion:
-        return deletions.confirm(self._firewall, request_id)

@@ -126,12 +126,8 @@ class OwnerPolicy(Section):
     def switch_rule(self, rule_id: str, *, on: bool) -> None:
         """Turn a rule on or off. A bundled one is turned off by a copy in the file, until it is on again."""
         with _ONE_AT_A_TIME:
-            policy = self.current
-            if not (
-                rule := next(
-                    (r for r in (*policy.listed_rules, *policy.tightenings) if r.id == rule_id), None
-                )
-            ):
+            rules = (*self.current.listed_rules, *self.current.tightenings)
+            if not (rule := next((rule for rule in rules if rule.id == rule_id), None)):
                 raise InputError("There is no rule with that id. A grant cannot be turned off: revoke it.")
             if rule.enabled == on:
                 return
@@ -158,9 +154,8 @@ class OwnerPolicy(Section):
         if tier is Tier.SELF and not (upstream and upstream.command):
             raise InputError("The hard lines end at tier self, so only a local server can be made self here.")
         record = {"event": "tier set", "recipient": recipient, "tier": tier.value}
-        section, parties = (
-            ("upstreams", policy.file.upstreams) if upstream else ("recipients", policy.file.recipients)
-        )
+        section = "upstreams" if upstream else "recipients"
+        parties = policy.file.upstreams if upstream else policy.file.recipients
         if recipient not in (ids := [party.id for party in parties]):
             self._add(section, [{"id": recipient, "tier": tier}], record)
             return
@@ -173,10 +168,8 @@ class OwnerPolicy(Section):
         self._write(lambda: policy_file.with_keys(self.path, place, keys, keep_others=True), record)
 
     def add_budget(self, agent: str, budget: JsonObject) -> None:
-        place, record = (
-            ("agents", agent, "budgets"),
-            {"event": "budget added", "agent": agent, "budget": budget},
-        )
+        place = ("agents", agent, "budgets")
+        record = {"event": "budget added", "agent": agent, "budget": budget}
         self._write(lambda: policy_file.with_entry(self.path, place, budget), record)
 
     def remove_budget(self, agent: str, budget: Budget) -> None:
@@ -189,7 +182,7 @@ class OwnerPolicy(Section):
             self._write(lambda: policy_file.without(self.path, place), record)
 
     def _add(self, section: str, entries: list[JsonObject], record: JsonObject | None = None) -> None:
-        self._write(lambda: policy_file.with_entries(self.path, section, entries), record)
+        self._write(lambda: policy_file.with_sections(self.path, {section: entries}), record)
 
     def _write(self, edited: Callable[[], str], record: JsonObject | None) -> None:
         with _ONE_AT_A_TIME, file_errors(f"Cannot write {self.path}", "Nothing was changed."):
@@ -210,10 +203,9 @@ def listed_rule(rule: Rule, policy: Policy) -> ListedRule:
 
 def twin_of(rule: Rule, policy: Policy) -> Rule | None:
     """Find the owner's enabled rule that does the same as `rule`, whatever its id and title."""
+    wanted = rule.model_dump(exclude={"id", "title"})
     for n, own in enumerate(policy.file.rules):
-        if own.enabled and own.model_dump(exclude={"id", "title"}) == rule.model_dump(
-            exclude={"id", "title"}
-        ):
+        if own.enabled and own.model_dump(exclude={"id", "title"}) == wanted:
             return own.model_copy(update={"id": own.id or f"rules[{n}]"})
     return None
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from sayso.errors import InputError
 from sayso.firewall import entries
 from sayso.firewall.explanation import check_data_type
-from sayso.firewall.firewall import Firewall
 from sayso.mask.finder import Finder
 from sayso.mask.restoring import restore_leaf
 from sayso.mask.values import Span
@@ -63,10 +62,38 @@ class OwnerVault(Section):
         return self._firewall.vault_cache.view(self._firewall.policy).finder
 
     def check(self, key: str, data_type: str, meta: dict[str, str]) -> None:
-        check_item(self._firewall, key, data_type, meta)
+        """Raise if an item could not be saved with this key, data type and details."""
+        if not re.fullmatch(ITEM_KEY, key):
+            raise InputError(
+                "A key is up to 64 letters, digits, dots, dashes and underscores, such as `work_email`."
+            )
+        check_data_type(self._firewall.policy, data_type)
+        for name in meta.keys() - set(META_KEYS):
+            raise InputError(f"--meta has a key that Sayso does not use. {suggestion(name, META_KEYS)}")
+        if {"lat", "lon"} & meta.keys():
+            try:
+                on_earth = abs(float(meta["lat"])) <= 90 and abs(float(meta["lon"])) <= 180
+            except (KeyError, ValueError):
+                on_earth = False
+            if not on_earth:
+                raise InputError(
+                    "A place needs both, in decimal degrees: --meta lat=37.76 --meta lon=-122.41"
+                )
 
     def save(self, item: SavedItem) -> bool:
-        return save_item(self._firewall, item)
+        """Save an item. Returns whether it replaced one."""
+        self.check(item.key, item.type, dict(item.meta))
+        if not 0 < len(item.value.strip()) <= MAX_VALUE:
+            raise InputError(f"A value has 1 to {MAX_VALUE} characters. Nothing was saved.")
+        letters = _letters(item.value)
+        if item.type in HARD_LINE_TYPES and len(letters) >= 4 and letters in _letters(item.key):
+            raise InputError("The key gives the value away, and the model sees keys. Choose a neutral one.")
+        store, now = self._store, self._now()
+        with store.database.write() as connection:
+            replaced = store.vault.remove(connection, item.key)
+            store.vault.save(connection, item, now)
+            ledger.append(connection, now, VaultEntry(event="saved", item=item.key, type=item.type))
+        return replaced
 
     def remove(self, key: str) -> None:
         with self._store.database.write() as connection:
@@ -102,43 +129,6 @@ class OwnerVault(Section):
             store.vault.set_private(connection, text, private=private)
             event = "marked private again" if private else "marked not private"
             ledger.append(connection, self._now(), VaultEntry(event=event))
-
-
-def check_item(firewall: Firewall, key: str, data_type: str, meta: dict[str, str]) -> None:
-    """Raise if an item could not be saved with this key, data type and details."""
-    if not re.fullmatch(ITEM_KEY, key):
-        raise InputError(
-            "A key is up to 64 letters, digits, dots, dashes and underscores, such as `work_email`."
-        )
-    check_data_type(firewall.policy, data_type)
-    for name in meta.keys() - set(META_KEYS):
-        raise InputError(f"--meta has a key that Sayso does not use. {suggestion(name, META_KEYS)}")
-    if {"lat", "lon"} & meta.keys():
-        try:
-            on_earth = abs(float(meta["lat"])) <= 90 and abs(float(meta["lon"])) <= 180
-        except (KeyError, ValueError):
-            on_earth = False
-        if not on_earth:
-            raise InputError("A place needs both, in decimal degrees: --meta lat=37.76 --meta lon=-122.41")
-
-
-def save_item(firewall: Firewall, item: SavedItem) -> bool:
-    """Save an item. Returns whether it replaced one."""
-    check_item(firewall, item.key, item.type, dict(item.meta))
-    if not 0 < len(item.value.strip()) <= MAX_VALUE:
-        raise InputError(f"A value has 1 to {MAX_VALUE} characters. Nothing was saved.")
-    if (
-        item.type in HARD_LINE_TYPES
-        and len(letters := _letters(item.value)) >= 4
-        and letters in _letters(item.key)
-    ):
-        raise InputError("The key gives the value away, and the model sees keys. Choose a neutral one.")
-    store, now = firewall.store, firewall.clock()
-    with store.database.write() as connection:
-        replaced = store.vault.remove(connection, item.key)
-        store.vault.save(connection, item, now)
-        ledger.append(connection, now, VaultEntry(event="saved", item=item.key, type=item.type))
-    return replaced
 
 
 def _letters(text: str) -> str:

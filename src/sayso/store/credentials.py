@@ -3,6 +3,8 @@
 import hmac
 import os
 import secrets
+import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -16,176 +18,163 @@ from sayso.store.db.tables import agent_keys, logins, settings
 from sayso.store.store import Store
 from sayso.terms import AGENT_KEY_PREFIX
 
-
-def add_agent_key(store: Store, agent: str, now: float) -> str:
-    """Make a key for an agent, in place of its last one."""
-    key = AGENT_KEY_PREFIX + secrets.token_hex(24)
-    row = {"agent": agent, "digest": store.cipher.digest("agent key", key), "made_at": now}
-    with store.database.write() as connection:
-        put(connection, agent_keys, [row], update=["digest", "made_at"])
-        ledger.append(connection, now, AgentEntry(event="key made", agent=agent))
-    return key
-
-
-def revoke_agent_key(store: Store, agent: str, now: float) -> bool:
-    with store.database.write() as connection:
-        if not connection.execute(agent_keys.delete().filter_by(agent=agent)).rowcount:
-            return False
-        ledger.append(connection, now, AgentEntry(event="key revoked", agent=agent))
-    return True
-
-
-def agents_with_keys(store: Store) -> list[str]:
-    with store.database.read() as connection:
-        return list(connection.scalars(select(agent_keys.c.agent).order_by(agent_keys.c.agent)))
-
-
-def agent_with_key(store: Store, key: str) -> str | None:
-    query = select(agent_keys.c.agent).filter_by(digest=store.cipher.digest("agent key", key))
-    with store.database.read() as connection:
-        holder: str | None = connection.scalar(query)
-    return holder
-
-
-# The token with which the owner calls over HTTP. It is derived, so the store holds nothing that gives it.
-
 OWNER_TOKEN_VARIABLE = "SAYSO_OWNER_TOKEN"
-_VERSION = "owner_token_edition"
-
-
-def owner_token(store: Store) -> str:
-    if stated := os.environ.get(OWNER_TOKEN_VARIABLE, "").strip():
-        return stated
-    with store.database.read() as connection:
-        return f"sayso_owner_{store.cipher.digest('owner token', get_setting(connection, _VERSION))[:48]}"
-
-
-def renew_owner_token(store: Store, now: float) -> None:
-    """Change the owner token. The old one stops working at once, on every server."""
-    if os.environ.get(OWNER_TOKEN_VARIABLE, "").strip():
-        raise InputError(f"The owner token comes from {OWNER_TOKEN_VARIABLE}. Change it there.")
-    with store.database.write() as connection:
-        set_setting(connection, _VERSION, secrets.token_hex(8))
-        ledger.append(connection, now, LoginEntry(event="owner token renewed"))
-
-
-# One-time codes, and the browsers that have used one.
-#
-# A browser sends a host's cookies to every port of it, so any local server that the owner visits gets ours.
-# A browser therefore also holds a key, in storage that only our own port can read, and needs both. Everything
-# is hashed with the owner token, so a new token ends it all.
-
 CODE_SECONDS = 600
 BROWSER_SECONDS = 30 * 86_400
+_VERSION = "owner_token_edition"
 _PREFIX = "sign-in "
 
 
 class Browser(NamedTuple):
-    """The two secrets of a signed-in browser."""
+    """The two secrets of a signed-in browser.
+
+    A browser sends a host's cookies to every port of it, so any local server that the owner visits gets ours.
+    It therefore also holds a key, in storage that only our own port can read, and needs both.
+    """
 
     cookie: str
     key: str
+    seconds: int = BROWSER_SECONDS
+    """How long they work."""
 
 
-def new_sign_in_code(store: Store, now: float) -> str:
-    code = secrets.token_urlsafe(24)
-    name = _name(store, "code", code)
-    with store.database.write() as connection:
-        sign_ins = select(settings).where(settings.c.name.startswith(_PREFIX))
-        for old, until in connection.execute(sign_ins).all():
-            if float(until) <= now:
-                drop_setting(connection, old)
-        set_setting(connection, name, str(now + CODE_SECONDS))
-    return code
+class Credentials:
+    """Who may call over HTTP: agents with keys, the holder of the owner token, and signed-in browsers."""
 
+    def __init__(self, store: Store, clock: Callable[[], float] = time.time) -> None:
+        self._database, self._digest, self._now = store.database, store.cipher.digest, clock
 
-def redeem_sign_in_code(store: Store, code: str, now: float) -> Browser | None:
-    """Sign a browser in with a one-time code. Returns None if the code is unknown, used or too old."""
-    cookie, name = secrets.token_urlsafe(24), _name(store, "code", code)
-    with store.database.read() as connection:  # a stranger's guess must not take the write lock
-        if not _holds(connection, name, now):
-            return None
-    browser = _name(store, "browser", cookie)
-    with store.database.write() as connection:
-        if not _holds(connection, name, now):
-            return None
-        drop_setting(connection, name)
-        set_setting(connection, browser, str(now + BROWSER_SECONDS))
-        ledger.append(connection, now, LoginEntry(event="browser signed in"))
-    return Browser(cookie, _key(store, cookie))
+    def add_agent_key(self, agent: str) -> str:
+        """Make a key for an agent, in place of its last one."""
+        key, now = AGENT_KEY_PREFIX + secrets.token_hex(24), self._now()
+        row = {"agent": agent, "digest": self._digest("agent key", key), "made_at": now}
+        with self._database.write() as connection:
+            put(connection, agent_keys, [row], update=["digest", "made_at"])
+            ledger.append(connection, now, AgentEntry(event="key made", agent=agent))
+        return key
 
+    def revoke_agent_key(self, agent: str) -> bool:
+        with self._database.write() as connection:
+            if not connection.execute(agent_keys.delete().filter_by(agent=agent)).rowcount:
+                return False
+            ledger.append(connection, self._now(), AgentEntry(event="key revoked", agent=agent))
+        return True
 
-def knows_browser(store: Store, cookie: str, now: float) -> bool:
-    name = _name(store, "browser", cookie)
-    with store.database.read() as connection:
-        return _holds(connection, name, now)
+    def agents_with_keys(self) -> list[str]:
+        with self._database.read() as connection:
+            return list(connection.scalars(select(agent_keys.c.agent).order_by(agent_keys.c.agent)))
 
+    def agent_with_key(self, key: str) -> str | None:
+        query = select(agent_keys.c.agent).filter_by(digest=self._digest("agent key", key))
+        with self._database.read() as connection:
+            holder: str | None = connection.scalar(query)
+        return holder
 
-def admits_browser(store: Store, browser: Browser, now: float) -> bool:
-    is_pair = hmac.compare_digest(browser.key.encode(), _key(store, browser.cookie).encode())
-    return is_pair and knows_browser(store, browser.cookie, now)
+    def token(self) -> str:
+        """The owner token. It is derived from the store's key, so no row gives it away."""
+        if stated := os.environ.get(OWNER_TOKEN_VARIABLE, "").strip():
+            return stated
+        with self._database.read() as connection:
+            return f"sayso_owner_{self._digest('owner token', get_setting(connection, _VERSION))[:48]}"
 
+    def renew_token(self) -> None:
+        """Change the owner token. The old one stops working at once, on every server."""
+        if os.environ.get(OWNER_TOKEN_VARIABLE, "").strip():
+            raise InputError(f"The owner token comes from {OWNER_TOKEN_VARIABLE}. Change it there.")
+        with self._database.write() as connection:
+            set_setting(connection, _VERSION, secrets.token_hex(8))
+            ledger.append(connection, self._now(), LoginEntry(event="owner token renewed"))
 
-def sign_out(store: Store, cookie: str, now: float) -> None:
-    name = _name(store, "browser", cookie)
-    with store.database.write() as connection:
-        if _holds(connection, name, now):
+    def new_sign_in_code(self) -> str:
+        code, now = secrets.token_urlsafe(24), self._now()
+        name = self._setting_for("code", code)
+        with self._database.write() as connection:
+            sign_ins = select(settings).where(settings.c.name.startswith(_PREFIX))
+            for old, until in connection.execute(sign_ins).all():
+                if float(until) <= now:
+                    drop_setting(connection, old)
+            set_setting(connection, name, str(now + CODE_SECONDS))
+        return code
+
+    def sign_in(self, code: str) -> Browser | None:
+        """Sign a browser in with a one-time code. Returns None if the code is unknown, used or too old."""
+        cookie, name = secrets.token_urlsafe(24), self._setting_for("code", code)
+        with self._database.read() as connection:  # a stranger's guess must not take the write lock
+            if not self._is_live(connection, name):
+                return None
+        browser = self._setting_for("browser", cookie)
+        with self._database.write() as connection:
+            if not self._is_live(connection, name):
+                return None
             drop_setting(connection, name)
-            ledger.append(connection, now, LoginEntry(event="browser signed out"))
+            set_setting(connection, browser, str(self._now() + BROWSER_SECONDS))
+            ledger.append(connection, self._now(), LoginEntry(event="browser signed in"))
+        return Browser(cookie, self._digest("browser key", cookie))
+
+    def knows_browser(self, cookie: str) -> bool:
+        name = self._setting_for("browser", cookie)
+        with self._database.read() as connection:
+            return self._is_live(connection, name)
+
+    def admits_browser(self, cookie: str, key: str) -> bool:
+        is_pair = hmac.compare_digest(key.encode(), self._digest("browser key", cookie).encode())
+        return is_pair and self.knows_browser(cookie)
+
+    def sign_out(self, cookie: str) -> None:
+        name = self._setting_for("browser", cookie)
+        with self._database.write() as connection:
+            if self._is_live(connection, name):
+                drop_setting(connection, name)
+                ledger.append(connection, self._now(), LoginEntry(event="browser signed out"))
+
+    def cookie_name(self, host: str) -> str:
+        """The sign-in cookie's name. It differs by store and port, so that a demo signs nobody out."""
+        return f"sayso_{self._digest('cookie name', host.lower())[:10]}"
+
+    def proof(self, challenge: str) -> str:
+        """Answer a challenge in a way that only a holder of this store's key can."""
+        return self._digest("dashboard proof", challenge)
+
+    def _is_live(self, connection: Connection, name: str) -> bool:
+        return float(get_setting(connection, name) or 0) > self._now()
+
+    def _setting_for(self, kind: str, secret: str) -> str:
+        """Name the row of a code or a cookie. It is hashed with the owner token, so a new token ends it."""
+        return _PREFIX + self._digest("sign-in", kind, secret, self.token())
 
 
-def cookie_name(store: Store, host: str) -> str:
-    """The sign-in cookie's name. It differs by store and port, so that a demo signs nobody out."""
-    return f"sayso_{store.cipher.digest('cookie name', host.lower())[:10]}"
+class OAuthLogin(NamedTuple):
+    """The registration and tokens that the OAuth client keeps for one upstream, encrypted."""
 
+    store: Store
+    server: str
 
-def _holds(connection: Connection, name: str, now: float) -> bool:
-    return float(get_setting(connection, name) or 0) > now
+    def exists(self) -> bool:
+        with self.store.database.read() as connection:
+            return connection.execute(select(logins.c.key).filter_by(server=self.server)).first() is not None
 
+    def get(self, key: str) -> str | None:
+        with self.store.database.read() as connection:
+            return self._get(connection, key)
 
-def _name(store: Store, kind: str, secret: str) -> str:
-    return _PREFIX + store.cipher.digest("sign-in", kind, secret, owner_token(store))
+    def swap(self, key: str, expected: str | None, value: str | None, ttl: int | None) -> bool:
+        """Replace `expected` by `value`, if it is what is stored."""
+        with self.store.database.write() as connection:
+            if self._get(connection, key) != expected:
+                return False
+            connection.execute(logins.delete().filter_by(server=self.server, key=key))
+            if value is not None:
+                sealed = self.store.cipher.seal(value, f"login {self.server} {key}")
+                row = {"server": self.server, "key": key, "expires_at": ttl and time.time() + ttl}
+                put(connection, logins, [{**row, "sealed": sealed}])
+        return True
 
+    def forget(self) -> None:
+        with self.store.database.write() as connection:
+            connection.execute(logins.delete().filter_by(server=self.server))
 
-def _key(store: Store, cookie: str) -> str:
-    return store.cipher.digest("browser key", cookie)
-
-
-# OAuth registrations and tokens, encrypted, for each upstream.
-
-
-def exist(store: Store, server: str) -> bool:
-    with store.database.read() as connection:
-        return connection.execute(select(logins.c.key).filter_by(server=server)).first() is not None
-
-
-def get(store: Store, server: str, key: str, now: float) -> str | None:
-    with store.database.read() as connection:
-        return _get(store, connection, server, key, now)
-
-
-def swap(
-    store: Store, server: str, key: str, change: tuple[str | None, str | None], now: float, ttl: int | None
-) -> bool:
-    """Replace the first value of `change` by the second, if the first is what is stored."""
-    expected, value = change
-    with store.database.write() as connection:
-        if _get(store, connection, server, key, now) != expected:
-            return False
-        connection.execute(logins.delete().filter_by(server=server, key=key))
-        if value is not None:
-            sealed, expires = store.cipher.seal(value, f"login {server} {key}"), ttl and now + ttl
-            put(connection, logins, [{"server": server, "key": key, "sealed": sealed, "expires_at": expires}])
-    return True
-
-
-def forget_login(store: Store, server: str) -> None:
-    with store.database.write() as connection:
-        connection.execute(logins.delete().filter_by(server=server))
-
-
-def _get(store: Store, connection: Connection, server: str, key: str, now: float) -> str | None:
-    row = connection.execute(select(logins).filter_by(server=server, key=key)).first()
-    if row is None or (row.expires_at is not None and row.expires_at <= now):
-        return None
-    return str(store.cipher.unseal(row.sealed, f"login {server} {key}"))
+    def _get(self, connection: Connection, key: str) -> str | None:
+        row = connection.execute(select(logins).filter_by(server=self.server, key=key)).first()
+        if row is None or (row.expires_at is not None and row.expires_at <= time.time()):
+            return None
+        return str(self.store.cipher.unseal(row.sealed, f"login {self.server} {key}"))

@@ -67,10 +67,8 @@ def _turns(store: Store, connection: Connection) -> list[ChatTurn]:
     return [ChatTurn(*row) for row in store.cipher.unseal(b64decode(sealed), NAME)] if sealed else []
 
 
-# The last lines that each upstream wrote to stderr, already redacted, for `sayso doctor`.
-
-
 def keep_stderr(store: Store, server: str, text: str, now: float) -> None:
+    """Keep the last lines that an upstream wrote to stderr, already redacted, for `sayso doctor`."""
     row = {"server": server, "sealed": store.cipher.seal(text, f"stderr {server}"), "at": now}
     with store.database.write() as connection:
         put(connection, stderr_tails, [row], update=["sealed", "at"])

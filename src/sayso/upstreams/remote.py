@@ -1,7 +1,6 @@
 """The transports to a remote upstream, and the OAuth login that they may need."""
 
 import json
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -15,7 +14,7 @@ from mcp_types import INVALID_REQUEST
 from sayso.errors import InputError
 from sayso.limits import MAX_MESSAGE_BYTES, TOO_LARGE, check_message, read_body
 from sayso.policy.model import Upstream
-from sayso.store import credentials
+from sayso.store.credentials import OAuthLogin
 from sayso.store.store import Store
 from sayso.terms import Json
 from sayso.threads import in_thread
@@ -84,17 +83,15 @@ class _Logins:
     """The SDK's OAuth store, in ours, so that every process refreshes the same tokens in turn."""
 
     def __init__(self, store: Store, server: str) -> None:
-        self._store, self._server = store, server
+        self._login = OAuthLogin(store, server)
 
     async def get(self, key: StoreKey, /) -> str | None:
-        return await in_thread(credentials.get, self._store, self._server, str(key), time.time())
+        return await in_thread(self._login.get, str(key))
 
     async def compare_and_set(
         self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None, /
     ) -> bool:
-        return await in_thread(
-            credentials.swap, self._store, self._server, str(key), (expected, value), time.time(), ttl
-        )
+        return await in_thread(self._login.swap, str(key), expected, value, ttl)
 
 
 def authorization(upstream: Upstream, store: Store, *, in_browser: bool = False) -> UserAuth:
@@ -106,7 +103,7 @@ def authorization(upstream: Upstream, store: Store, *, in_browser: bool = False)
 @asynccontextmanager
 async def connected(upstream: Upstream, saved: launch.Saved, store: Store) -> AsyncIterator[Any]:
     url, headers = launch.expand(upstream.url or "", saved), launch.expanded(upstream.headers, saved)
-    auth = authorization(upstream, store) if await in_thread(credentials.exist, store, upstream.id) else None
+    auth = authorization(upstream, store) if await in_thread(OAuthLogin(store, upstream.id).exists) else None
 
     async def check(response: httpx2.Response) -> None:
         if response.status_code == 401 and auth is None:

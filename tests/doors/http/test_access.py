@@ -3,7 +3,7 @@ import re
 import pytest
 
 from sayso.doors.http.access import Caller
-from sayso.store import credentials
+from sayso.store.credentials import Credentials
 from sayso.web.server import ROUTERS, needs
 from tests.served import Served
 
@@ -70,9 +70,9 @@ def test_a_key_decides_who_calls(served):
 
 
 def test_a_renewed_owner_token_ends_the_last_one(served):
-    credentials.renew_owner_token(served.bench.store, served.bench.now)
+    Credentials(served.bench.store).renew_token()
     assert served.owner.get("/api/state").status_code == 401
-    assert served.client(credentials.owner_token(served.bench.store)).get("/api/state").status_code == 200
+    assert served.client(Credentials(served.bench.store).token()).get("/api/state").status_code == 200
 
 
 def test_an_error_does_not_quote_what_was_sent(served):

@@ -56,11 +56,11 @@ def certificate(tmp_path):
 
 
 def status(bench, request):
-    return deletions.status(deletions.get(bench.firewall, request.id), bench.now)
+    return deletions.status(Owner(bench.firewall).deletions.get(request.id), bench.now)
 
 
 def test_a_letter_lists_what_they_got_and_nothing_else(shop):
-    request = deletions.draft(shop.firewall, "the shop")
+    request = Owner(shop.firewall).deletions.write("the shop")
     calls = shop.ledger("call")
     text, cited = " ".join(request.letter.split()), f"{calls[0]['seq']}, {calls[1]['seq']}"
     assert f"- phone number, exact: 2 times, last on 2027-01-15; latest ledger entries {cited}" in text
@@ -71,7 +71,7 @@ def test_a_letter_lists_what_they_got_and_nothing_else(shop):
     assert request.evidence == [{"seq": call["seq"], "hash": call["hash"]} for call in calls]
     assert request.to == "privacy@shop.example"
     assert b"Okonkwo" not in b"".join(file.read_bytes() for file in shop.home.path.iterdir())
-    assert deletions.draft(shop.firewall, "shop").id == request.id
+    assert Owner(shop.firewall).deletions.write("shop").id == request.id
     assert "Okonkwo" not in json.dumps(shapes.deletion_requests(Owner(shop.firewall)))
 
 
@@ -80,18 +80,18 @@ def test_only_an_outsider_who_got_something_is_written_to(shop):
     shop.read("a.txt", "Hello")
     for who, why in [("crm", "no private value"), ("files", "tier self"), ("shoq", "no such recipient")]:
         with pytest.raises(SaysoError, match=why):
-            deletions.draft(shop.firewall, who)
-    assert deletions.listing(shop.firewall) == []
+            Owner(shop.firewall).deletions.write(who)
+    assert Owner(shop.firewall).deletions.all() == []
 
 
 def test_a_letter_arrives_and_no_name_can_add_a_header(shop):
     hostile = "Shop\r\nBcc: spy@evil.example\u2028=?utf-8?q?=0D=0AX-Spy:_1?=\r\n.\r\n"
     with smtp_server() as box:
         shop.policy(SHOP | {"name": hostile}, smtp=box.settings())
-        request = deletions.draft(shop.firewall, "shop", signed=hostile)
-        deletions.send(shop.firewall, request.id)
+        request = Owner(shop.firewall).deletions.write("shop", signed=hostile)
+        Owner(shop.firewall).deletions.send(request.id)
         with pytest.raises(SaysoError, match="sent already"):
-            deletions.send(shop.firewall, request.id)
+            Owner(shop.firewall).deletions.send(request.id)
     ((envelope,), (mail,)) = box.envelopes, box.mails
     assert (envelope.mail_from, envelope.rcpt_tos) == ("me@example.com", ["privacy@shop.example"])
     assert [name for name in mail if not name.startswith(("Content-", "MIME-"))] == [
@@ -114,29 +114,29 @@ def test_a_failed_send_leaves_a_draft_and_tls_and_a_login_work(shop, certificate
     how = {"tls": context, "auth_require_tls": False} if security == "tls" else {"tls_context": context}
     with smtp_server("s3cret-word", **how) as box:
         shop.policy(SHOP, smtp=box.settings(security=security, username="me", password="{{vault:smtp}}"))
-        request = deletions.draft(shop.firewall, "shop")
+        request = Owner(shop.firewall).deletions.write("shop")
         shop.save("smtp", "secret.credential", "wrong-word")
         for why in ("certificate", "refused the login"):
             with pytest.raises(SaysoError, match=why):
-                deletions.send(shop.firewall, request.id)
+                Owner(shop.firewall).deletions.send(request.id)
             monkeypatch.setenv("SSL_CERT_FILE", str(path))
         assert (status(shop, request), box.mails) == ("drafted", [])
         shop.save("smtp", "secret.credential", "s3cret-word")
-        deletions.send(shop.firewall, request.id, "dpo@shop.example")
+        Owner(shop.firewall).deletions.send(request.id, "dpo@shop.example")
     assert (status(shop, request), box.mails[0]["To"]) == ("sent", "dpo@shop.example")
     assert "Zoë" in box.mails[0].get_content()
 
 
 @pytest.mark.parametrize(("law", "days"), [(Law.CCPA, 45), (Law.GDPR, 31), (Law.BOTH, 45)])
 def test_a_request_is_overdue_after_its_deadline_until_it_is_confirmed(shop, law, days):
-    request = deletions.draft(shop.firewall, "shop", law)
+    request = Owner(shop.firewall).deletions.write("shop", law)
     assert ("GDPR" in request.letter, "CCPA" in request.letter) == (law != Law.CCPA, law != Law.GDPR)
-    deletions.mark_sent(shop.firewall, request.id)
+    Owner(shop.firewall).deletions.mark_sent(request.id)
     shop.now += days * DAY
     assert status(shop, request) == "sent"
     shop.now += 1
     assert status(shop, request) == "overdue"
-    deletions.confirm(shop.firewall, request.id)
+    Owner(shop.firewall).deletions.confirm(request.id)
     assert status(shop, request) == "confirmed"
 
 
@@ -148,9 +148,9 @@ def test_a_month_is_a_calendar_month(sent, due):
 
 def test_with_no_server_only_a_simulated_recipient_can_be_sent_to(shop):
     with pytest.raises(InputError, match="no `smtp:`"):
-        deletions.send(shop.firewall, deletions.draft(shop.firewall, "shop").id)
+        Owner(shop.firewall).deletions.send(Owner(shop.firewall).deletions.write("shop").id)
     shop.policy(SHOP | {"simulated": True})
-    request = deletions.send(shop.firewall, deletions.draft(shop.firewall, "shop").id)
+    request, _ = Owner(shop.firewall).deletions.send(Owner(shop.firewall).deletions.write("shop").id)
     assert [deletions.status(request, shop.now + later) for later in (0, 3)] == ["sent", "confirmed"]
 
 
@@ -165,8 +165,8 @@ def test_one_addressees_grant_and_alias_are_revoked_and_anothers_stay(bench):
             bench.mail(to)
             bench.answer("allow_always")
             assert bench.mail(to).sent
-        request = deletions.draft(bench.firewall, "Ann@example.net")
-        revoked = deletions.revoke(bench.firewall, request.recipient)
+        request = Owner(bench.firewall).deletions.write("Ann@example.net")
+        revoked = Owner(bench.firewall).deletions.revoke(request.recipient)
     anns, bobs = service.aliases.values()
     assert (anns["enabled"], bobs["enabled"], len(revoked.grants), revoked.left) == (False, True, 1, [])
     assert anns["email"] in request.letter and bobs["email"] not in request.letter
@@ -183,8 +183,8 @@ def test_a_card_that_the_provider_fails_to_close_is_named_and_closed_on_the_next
         assert shop.call("shop.create_booking", booking).sent
         (card,) = service.cards.values()
         service.script.append(Reply(401, {}))
-        failed = deletions.revoke(shop.firewall, "shop")
+        failed = Owner(shop.firewall).deletions.revoke("shop")
         assert failed.stand_ins == [] and "still live" in failed.left[0] and "remove phone" in failed.left[1]
-        assert len(deletions.revoke(shop.firewall, "shop").stand_ins) == 1 and card["state"] == "CLOSED"
-    letter = deletions.draft(shop.firewall, "shop").letter
+        assert len(Owner(shop.firewall).deletions.revoke("shop").stand_ins) == 1 and card["state"] == "CLOSED"
+    letter = Owner(shop.firewall).deletions.write("shop").letter
     assert f"ending in {card['pan'][-4:]}" in letter and card["pan"] not in letter

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sayso.firewall import approvals
-from sayso.store import credentials
+from sayso.store.credentials import Credentials
 from sayso.terms import Answer
 from sayso.web.dashboard.rendering import PAGES
 from tests.processes import SERVERS, Owner, needs, text_of, tool
@@ -250,7 +250,7 @@ def test_a_page_says_when_it_is_signed_out_and_when_the_server_is_gone(browser, 
             expect(tab("#entrance")).to_contain_text("sayso dashboard")
             assert serious_findings(tab) == []
             tab.open(desk.link())
-            credentials.renew_owner_token(desk.store, time.time())
+            Credentials(desk.store).renew_token()
             expect(tab("#entrance")).to_be_visible()
             expect(tab("#main")).to_be_empty()
             tab.open(desk.link())

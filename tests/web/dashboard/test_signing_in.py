@@ -4,6 +4,7 @@ import pytest
 
 from sayso.owner import Owner
 from sayso.store import credentials
+from sayso.store.credentials import Credentials
 from sayso.web import autostart
 from sayso.web.dashboard.rendering import PAGES
 from tests.bench import Bench
@@ -57,7 +58,7 @@ def test_a_cookie_that_another_port_has_caught_opens_nothing(served):
 @pytest.mark.parametrize(
     "end",
     [
-        lambda served, _: credentials.renew_owner_token(served.bench.store, served.bench.now),
+        lambda served, _: Credentials(served.bench.store).renew_token(),
         lambda served, _: setattr(served.bench, "now", served.bench.now + credentials.BROWSER_SECONDS),
         lambda _, browser: browser.post("/dashboard/sign-out"),
     ],
@@ -73,7 +74,7 @@ def test_a_sign_in_ends(served, end):
 
 def test_a_new_token_ends_unused_links_too(served):
     link = new_link(served)
-    credentials.renew_owner_token(served.bench.store, served.bench.now)
+    Credentials(served.bench.store).renew_token()
     assert served.stranger.get(link).status_code == 401
 
 
@@ -82,7 +83,7 @@ def test_replicas_share_links_and_sign_ins(served):
     with Served(served.bench) as replica:
         browser = signed_in(replica, new_link(served).replace(served.url, replica.url))
         # As behind one name, where the cookie has one name too.
-        name = credentials.cookie_name(served.bench.store, host["host"])
+        name = Credentials(served.bench.store).cookie_name(host["host"])
         browser.cookies = {name: next(iter(browser.cookies.values()))}
         assert browser.get(f"{served.url}/api/state").status_code == 200
 

@@ -16,7 +16,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sayso.errors import SaysoError
-from sayso.owner.api import OwnerAccess
+from sayso.owner.api import Credentials
 from sayso.terms import AGENT_KEY_PREFIX, DEFAULT_AGENT
 from sayso.threads import in_thread
 
@@ -40,7 +40,7 @@ class Caller(Enum):
 class Access:
     """The check of host, origin and caller that each request passes first."""
 
-    credentials: OwnerAccess
+    credentials: Credentials
     hosts: Collection[str]
     """The values of `Host` that are ours, ports included."""
     needs: Callable[[str], Caller]
@@ -103,7 +103,7 @@ class Access:
         return _same(bearer, self.credentials.token())
 
 
-def cookie_of(credentials: OwnerAccess, headers: Headers) -> str:
+def cookie_of(credentials: Credentials, headers: Headers) -> str:
     """Read the dashboard's cookie; empty if there is none."""
     return cookie_parser(headers.get("cookie", "")).get(credentials.cookie_name(headers["host"]), "")
 
@@ -117,7 +117,7 @@ AGENT_HEADER = "x-sayso-agent"
 CONVERSATION_HEADER = "x-sayso-conversation"
 
 
-async def agent_of(request: Request, credentials: OwnerAccess, named: str | None = None) -> str:
+async def agent_of(request: Request, credentials: Credentials, named: str | None = None) -> str:
     """Name the calling agent. A key decides; a caller with none may go by any name that has no key."""
     scope = request.scope
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", named or request.headers.get(AGENT_HEADER, "")).strip("_.-")[:64]

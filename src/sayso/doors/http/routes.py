@@ -16,7 +16,7 @@ from sayso.doors.model.door import CLAUDE_CODE, Headers
 from sayso.errors import UpstreamError
 from sayso.firewall import Attempt
 from sayso.firewall.call import refusal_text
-from sayso.owner.api import OwnerAccess
+from sayso.owner.api import Credentials
 from sayso.owner.connections import domain_of
 from sayso.owner.reports import disclosures
 from sayso.policy.policy import Policy
@@ -159,7 +159,7 @@ async def hook(
 class ModelRoute:
     """The ASGI app that hands requests under `/llm` to the model door."""
 
-    def __init__(self, door: ModelDoor, credentials: OwnerAccess) -> None:
+    def __init__(self, door: ModelDoor, credentials: Credentials) -> None:
         self._door, self._credentials = door, credentials
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -231,7 +231,7 @@ def apply(plan: Adoption, firewall: Firewall) -> None:
     path = firewall.policies.path
     text = check(plan, path)
     for item in plan.secrets.new:
-        vault.save_item(firewall, item)
+        vault.OwnerVault(firewall).save(item)
     if text is not None:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

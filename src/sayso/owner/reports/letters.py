@@ -11,8 +11,10 @@ from email.policy import SMTP
 from email.utils import formatdate
 from enum import StrEnum
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
 from sayso.errors import InputError
-from sayso.owner.reports.disclosures import CITED, EXACT, Exposure
+from sayso.owner.reports.disclosures import CITED, Exposure
 from sayso.store.repos.recipients import Deletion, StandIn
 from sayso.terms import JsonObject, label_of
 
@@ -29,14 +31,6 @@ class Law(StrEnum):
     CCPA = "ccpa"
     GDPR = "gdpr"
     BOTH = "both"
-
-
-_RIGHT = {
-    Law.CCPA: "section 1798.105 of the California Civil Code (CCPA)",
-    Law.GDPR: "Article 17 of the General Data Protection Regulation (GDPR)",
-}
-_ONWARD = {Law.CCPA: "CCPA section 1798.105(c)", Law.GDPR: "GDPR Article 19"}
-_TIME = {Law.CCPA: f"{_CCPA_DAYS} days (CCPA section 1798.130)", Law.GDPR: "one month (GDPR Article 12(3))"}
 
 
 def deadline(law: str, sent_at: float) -> float:
@@ -74,36 +68,15 @@ def compose(
     head: tuple[int, str],
     signed: str | None,
 ) -> str:
-    laws = [Law.CCPA, Law.GDPR] if law is Law.BOTH else [law]
-    right, onward, time = (" or ".join(table[one] for one in laws) for table in (_RIGHT, _ONWARD, _TIME))
-    whichever = ", whichever applies" if law is Law.BOTH else ""
-    given = [f"card ending in {i.text[-4:]}" if i.kind == "card" else i.text for i in stand_ins]
-    paragraphs = [
-        f"To {_one_line(name)}:" if name else "To whom it may concern:",
-        _wrapped(
-            f"Under {right}{whichever}, I ask you to delete the personal data that you hold about me or got "
-            "from me. I withdraw any consent to its use."
-        ),
-        "My records show that you were sent the following, on my behalf:",
-        "\n".join(_wrapped(_line(item), "- ") for item in items),
-    ]
-    if given:
-        known_by = "You may know me by these aliases and cards. I am revoking them; do not use them again:"
-        paragraphs += [_wrapped(known_by), "\n".join(f"- {_one_line(text)}" for text in dict.fromkeys(given))]
-    paragraphs += [
-        _wrapped(
-            "Please also tell every service provider, contractor and third party that got this data from you "
-            f"to delete it ({onward})."
-        ),
-        _wrapped(
-            f"Please confirm the deletion in writing within {time}. If you keep any of the data, tell me "
-            "which, and on what legal ground."
-        ),
-        _wrapped(f"The entries are those of a signed, hash-chained ledger. At entry {head[0]}, its hash is:")
-        + f"\n{head[1]}",
-        f"Sincerely,\n{_one_line(signed)}" if signed else "Sincerely",
-    ]
-    return "\n\n".join(paragraphs) + "\n"
+    """Write the letter from data/letter.txt. `head` is the number and hash of the ledger's last entry."""
+    templates = Environment(
+        loader=PackageLoader(__package__, "data"), undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.filters |= {"wrapped": _wrapped, "one_line": _one_line, "label": label_of}
+    given = [f"card ending in {one.text[-4:]}" if one.kind == "card" else one.text for one in stand_ins]
+    return templates.get_template("letter.txt").render(
+        law=law, days=_CCPA_DAYS, name=name, items=items, given=dict.fromkeys(given), head=head, signed=signed
+    )
 
 
 def is_address(text: str) -> bool:
@@ -127,14 +100,6 @@ def message(request: Deletion, sender: str | None, now: float) -> EmailMessage:
     mail["Subject"], mail["Date"] = request.subject, formatdate(now, usegmt=True)
     mail.set_content(request.letter)
     return mail
-
-
-def _line(item: JsonObject) -> str:
-    form = "exact" if item["form"] == EXACT else f"reduced ({item['form']})"
-    times = "once, on" if item["count"] == 1 else f"{item['count']} times, last on"
-    entries = ", ".join(map(str, item["entries"]))
-    cited = "ledger entry" if len(item["entries"]) == 1 else "latest ledger entries"
-    return f"{label_of(item['type'])}, {form}: {times} {item['last_at'][:10]}; {cited} {entries}"
 
 
 def _wrapped(text: str, mark: str = "") -> str:

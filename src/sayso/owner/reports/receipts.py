@@ -76,6 +76,8 @@ def sessions(store: Store, limit: int = 14) -> list[JsonObject]:
 
 
 class _Receipt:
+    """Adds entries up into a receipt."""
+
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.first = self.last = Entry()
         self._holdings = Holdings()

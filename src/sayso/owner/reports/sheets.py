@@ -38,15 +38,11 @@ class Sheet(NamedTuple):
 def receipt(report: JsonObject) -> Sheet:
     named, counts = {one["recipient"]: _name(one) for one in report["recipients"]}, report["counts"]
     values = "{shared} exact, {minimized} minimized, {withheld} withheld, {tokenized} masked"
+    span = f"{_when(report['started_at'])} to {_when(report['ended_at'])} UTC" if report["ended_at"] else "-"
     facts = [
         ("Agent", report["agent"] or "any"),
         *([("Conversation", report["conversation"])] if report["conversation"] else []),
-        (
-            "Time",
-            f"{_when(report['started_at'])} to {_when(report['ended_at'])} UTC"
-            if report["ended_at"]
-            else "-",
-        ),
+        ("Time", span),
         ("Calls", "{calls}, of which {blocked} blocked; {asked} put to you".format(**counts)),
         ("Values", values.format(**counts)),
         ("Ledger", f"entries {report['ledger_from']} to {report['ledger_to']}"),
@@ -63,11 +59,10 @@ def receipt(report: JsonObject) -> Sheet:
         for c in report["calls"]
     ]
     columns = ("to", "data", "form", "times", "purpose", "why", "entries")
+    shared, withheld = ([_line(one, named) for one in report[key]] for key in ("shared", "withheld"))
     tables = [
-        Table(
-            "What left", columns, [_line(one, named) for one in report["shared"]], "No private value left."
-        ),
-        Table("What was withheld", columns, [_line(one, named) for one in report["withheld"]], "Nothing."),
+        Table("What left", columns, shared, "No private value left."),
+        Table("What was withheld", columns, withheld, "Nothing."),
         Table("Threats", ("entry", "tool", "signals", "judged"), passages, "None found."),
         Table("Recipients", ("name", "kind", "tier", "calls", "blocked"), recipients, "None."),
         Table("Calls", ("entry", "time", "tool", "verdict", "outcome"), calls, "None."),

@@ -64,7 +64,7 @@ def open_demo(home: Home | None = None, policies: PolicySource | None = None) ->
         firewall = assemble(store, policies or PolicySource(home.policy)).firewall
         if not store.saved_items():
             for item in items().values():
-                vault.save_item(firewall, item)
+                vault.OwnerVault(firewall).save(item)
         yield firewall
 
 

@@ -12,7 +12,8 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, bindparam, create_engine, event, inspect, select
 from sqlalchemy.exc import DBAPIError
 
-from sayso.errors import StoreError, StoreLockedError
+from sayso.errors import StoreError, StoreLockedError, file_errors
+from sayso.store.db.migrations import STEPS
 from sayso.store.db.prepared import Prepared, driver_of, put
 from sayso.store.db.tables import REVISION, metadata, settings
 
@@ -99,7 +100,7 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         self._check_file()
-        with self._told():
+        with self._errors():
             idle = self._idle
             connection = self._take(idle)
             try:
@@ -122,18 +123,14 @@ class Database:
 
     def _check_file(self) -> None:
         """Reconnect if the file was replaced. SQLite would go on writing to a deleted one."""
-        try:
+        advice = "Put it back, or use `sayso restore`."
+        with file_errors(f"Cannot find the store at {self.path}", advice, StoreError):
             inode = self.path.stat().st_ino
-        except OSError as error:
-            raise StoreError(
-                f"Cannot find the store at {self.path}: {error.strerror}. Put it back, or "
-                "use `sayso restore`."
-            ) from None
         if inode != self._inode:
             self.close()
             self._inode = inode
 
-    def _told(self) -> AbstractContextManager[None]:
+    def _errors(self) -> AbstractContextManager[None]:
         return store_errors(self.path)
 
     def _locked(self) -> StoreLockedError:
@@ -170,20 +167,24 @@ class Database:
 
 
 def upgrade(connection: Connection, revision: str = REVISION) -> None:
-    # Alembic is slow to import, and neither a new store nor most starts need it.
-    if revision == REVISION and not inspect(connection).get_table_names():
-        metadata.create_all(connection)
-        connection.exec_driver_sql(
-            "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"
-        )
-        connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{REVISION}')")
+    """Bring the tables to a format version, inside a write transaction."""
+    run, is_empty = connection.exec_driver_sql, not inspect(connection).get_table_names()
+    run("CREATE TABLE IF NOT EXISTS alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+    current = run("SELECT version_num FROM alembic_version").scalar() or ""
+    if current >= revision:  # another process was quicker
         return
-    from alembic import command, config
+    if is_empty and revision == REVISION:
+        metadata.create_all(connection)
+    else:
+        # Alembic is slow to import, and neither a new store nor most starts need it.
+        from alembic.migration import MigrationContext
+        from alembic.operations import Operations
 
-    options = config.Config()
-    options.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
-    options.attributes["connection"] = connection
-    command.upgrade(options, revision)
+        for version, step in STEPS.items():
+            if current < version <= revision:
+                step(Operations(MigrationContext.configure(connection)))
+    run("DELETE FROM alembic_version")
+    run(f"INSERT INTO alembic_version VALUES ('{revision}')")
 
 
 @contextmanager

@@ -59,7 +59,7 @@ class Postgres(database.Database):
     def scrub(self) -> None:
         """Free the room of deleted rows. The server's log and backups keep them, sealed, for their time."""
         sealed = (name for name, table in tables.metadata.tables.items() if "sealed" in table.c)
-        with self._told(), self._engine.connect() as connection:
+        with self._errors(), self._engine.connect() as connection:
             connection.exec_driver_sql(f"VACUUM (SKIP_LOCKED, TRUNCATE false) settings, {', '.join(sealed)}")
 
     def revision(self) -> str | None:
@@ -79,7 +79,7 @@ class Postgres(database.Database):
         return connection
 
     @contextmanager
-    def _told(self) -> Iterator[None]:
+    def _errors(self) -> Iterator[None]:
         try:
             yield
         except exc.TimeoutError:

@@ -6,9 +6,9 @@ hashes. Times are seconds since the epoch.
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
-from sayso.store.db.migrations import keys, sealed, texts, times
+from sayso.store.db.migrations import STEPS, keys, sealed, texts, times
 
-REVISION = "0006"
+REVISION = max(STEPS)
 
 metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")

@@ -59,12 +59,11 @@ def _grant(scope: str) -> Grant:
     return Grant.model_validate_json(scope)
 
 
-# How many exact values each agent has shared, for its budgets.
-
 _LONGEST = max(WINDOWS.values())
 
 
 def spent(connection: Connection, agent: str, now: float) -> list[Spending]:
+    """How many exact values an agent has lately shared, for its budgets."""
     query = select(spending).where(spending.c.agent == agent, spending.c.at > now - _LONGEST)
     return [Spending(row.type, row.amount, row.at) for row in connection.execute(query)]
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, select
 
 from sayso.store.db.prepared import batches, put
-from sayso.store.db.tables import addressees, stand_ins
-from sayso.store.db.tables import deletion_requests as table
+from sayso.store.db.tables import addressees, deletion_requests, stand_ins
 from sayso.store.keys.cipher import Cipher
 from sayso.store.repos import Repository
 from sayso.terms import JsonObject
@@ -53,10 +52,8 @@ class IssuedStandIns(Repository):
         connection.execute(stand_ins.update().where(stand_ins.c.id == stand_in_id).values(revoked_at=now))
 
 
-# The addressee behind each fingerprint, sealed, so that the owner can read who got what.
-
-
 def keep_addressees(connection: Connection, cipher: Cipher, texts: Mapping[str, str], now: float) -> None:
+    """Keep the addressee behind each fingerprint, sealed, so that the owner can read who got what."""
     rows = [{"fingerprint": f, "sealed": cipher.seal(text, f), "used_at": now} for f, text in texts.items()]
     put(connection, addressees, rows, update=["used_at"])
 
@@ -69,9 +66,6 @@ def addressees_behind(
         for batch in batches(fingerprints)
         for row in connection.execute(select(addressees).where(addressees.c.fingerprint.in_(batch)))
     }
-
-
-# Deletion requests. A letter names its sender, so it is sealed.
 
 
 @dataclass(frozen=True)
@@ -93,15 +87,20 @@ class Deletion:
 
 
 def save_deletion(connection: Connection, cipher: Cipher, request: Deletion) -> None:
-    row = {name: value for name, value in vars(request).items() if name in table.c}
+    """Store a request. Its letter names the sender, so all but its columns is sealed."""
+    row = {name: value for name, value in vars(request).items() if name in deletion_requests.c}
     rest = {name: value for name, value in vars(request).items() if name not in row}
     row["sealed"] = cipher.seal(rest, request.id)
-    put(connection, table, [row], update=[name for name in row if name != "id"])
+    put(connection, deletion_requests, [row], update=[name for name in row if name != "id"])
 
 
-def find_deletions(connection: Connection, cipher: Cipher, **columns: str | None) -> list[Deletion]:
+def find_deletions(connection: Connection, cipher: Cipher, /, **columns: str | None) -> list[Deletion]:
     """The deletion requests with these values in their columns, newest first."""
-    query = select(table).filter_by(**columns).order_by(table.c.made_at.desc(), table.c.id)
+    query = (
+        select(deletion_requests)
+        .filter_by(**columns)
+        .order_by(deletion_requests.c.made_at.desc(), deletion_requests.c.id)
+    )
     return [
         Deletion(
             **{str(name): value for name, value in row.items() if name != "sealed"},

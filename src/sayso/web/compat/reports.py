@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, Response, StreamingResponse
 
 from sayso.doors.http.context import Body
 from sayso.owner import deletions
-from sayso.owner.ledger import Deletion
+from sayso.owner.deletions import Deletion
 from sayso.owner.reports import index, sheets
 from sayso.owner.reports.exports import Format
 from sayso.owner.reports.index import Filter

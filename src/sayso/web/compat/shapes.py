@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sayso.owner import Owner, deletions
-from sayso.owner.ledger import Deletion
+from sayso.owner.deletions import Deletion
 from sayso.owner.reports.disclosures import Exposure, disclosures, is_fingerprint
 from sayso.owner.reports.sheets import summary
 from sayso.records import milliseconds

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from sayso.doors.http.context import Body
 from sayso.owner import deletions
-from sayso.owner.ledger import Deletion
+from sayso.owner.deletions import Deletion
 from sayso.owner.reports import disclosures, letters
 from sayso.terms import JsonObject, Tier
 from sayso.web.context import Here, WebContext

@@ -33,7 +33,7 @@ def sign_in(request: Request, here: Here, code: Short = "") -> Response:
         reply.set_cookie(
             access.cookie_name(request.headers["host"]),
             browser.cookie,
-            max_age=access.BROWSER_SECONDS,
+            max_age=browser.seconds,
             httponly=True,
             samesite="strict",
             secure="https" in (request.url.scheme, request.headers.get("x-forwarded-proto")),

@@ -1,6 +1,0 @@
-"""Alembic's entry point. It runs inside the write transaction that `Database.migrate` holds."""
-
-from alembic import context
-
-context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
-context.run_migrations()
