@@ -12,9 +12,8 @@ from pydantic import BaseModel, ValidationError
 from sayso.adapters.jsonc import places_in
 from sayso.errors import InputError, file_errors
 from sayso.mask.walk import Path as KeyPath
-from sayso.policy.graph import ConsentGraph, Graphs, HandOff
-from sayso.policy.graph.model import is_comment
-from sayso.policy.graph.tiers import Chain, is_too_deep
+from sayso.policy.graph import Chain, Graphs, HandOff, is_too_deep
+from sayso.policy.graph.model import ConsentGraph, is_comment
 from sayso.policy.validate import suggestion
 from sayso.terms import JsonObject
 

@@ -6,27 +6,13 @@ import shutil
 import subprocess
 import sys
 import threading
+from importlib.resources import files
 
 _LONGEST_TEXT = 500
 _PATIENCE_SECONDS = 30
 _NO_WINDOW = 0x08000000  # CREATE_NO_WINDOW, which subprocess names only on Windows
 
 _APPLESCRIPT = ("on run argv", "display notification (item 3 of argv) with title (item 2 of argv)", "end run")
-# Windows shows toasts only for a registered application, so this one borrows PowerShell's id.
-_POWERSHELL = "; ".join(
-    (
-        "$m = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, "
-        "ContentType = WindowsRuntime]",
-        "$x = $m::GetTemplateContent([Windows.UI.Notifications.ToastTemplateType]::ToastText02)",
-        "$t = @($x.GetElementsByTagName('text'))",
-        "[void]$t[0].AppendChild($x.CreateTextNode([string]$env:TOAST_TITLE))",
-        "[void]$t[1].AppendChild($x.CreateTextNode([string]$env:TOAST_BODY))",
-        "if ($env:TOAST_URL) { $x.DocumentElement.SetAttribute('activationType', 'protocol')",
-        "$x.DocumentElement.SetAttribute('launch', [string]$env:TOAST_URL) }",
-        r"$id = '{1AC14E77-02E7-4E5D-B744-2EB1AE5198B7}\WindowsPowerShell\v1.0\powershell.exe'",
-        "$m::CreateToastNotifier($id).Show([Windows.UI.Notifications.ToastNotification]::new($x))",
-    )
-)
 
 
 def notify(title: str, body: str, url: str | None = None) -> bool:
@@ -68,7 +54,9 @@ def command(platform: str, title: str, body: str, url: str | None = None) -> tup
         script = [word for line in _APPLESCRIPT for word in ("-e", line)]
         return ["osascript", *script, "sayso", title, body], {}
     if platform == "win32":
-        words = ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL]
+        lines = (files(__package__) / "toast.ps1").read_text("utf-8").splitlines()
+        toast = "; ".join(line for line in lines if not line.startswith("#"))
+        words = ["powershell", "-NoProfile", "-NonInteractive", "-Command", toast]
         return words, {"TOAST_TITLE": title, "TOAST_BODY": body} | ({"TOAST_URL": url} if url else {})
     # Only the body is markup, and notify-send reads backslash escapes in it first.
     body = html.escape(body, quote=False).replace("\\", "\\\\")

@@ -228,7 +228,7 @@ def overrides(
 ) -> None:
     """Show which actions the override log most often approves and denies."""
     from sayso.graph import get_override_stats, records
-    from sayso.policy.graph.tiers import tally
+    from sayso.policy.graph import tally
 
     found = locate(context, graph, log_dir, None)
     if as_json:
@@ -254,7 +254,7 @@ def suggest(
     """Show the changes that your answers and overrides point to."""
     from sayso.adapters.graph_file import read_graph
     from sayso.graph import edits, records
-    from sayso.policy.graph.tiers import ENOUGH, suggestions, tally
+    from sayso.policy.graph import ENOUGH, suggestions, tally
 
     found = locate(context, graph, log_dir, config)
     file, policy = read_graph(found.graph_file()), policy_source(config).current()
@@ -304,7 +304,7 @@ def schema(graph: GraphPath = None, log_dir: LogDir = None) -> None:
 
 def _warnings(graphs: "Graphs") -> list[str]:
     """List what is valid, but probably not what the owner meant."""
-    from sayso.policy.graph.tiers import is_too_deep
+    from sayso.policy.graph import is_too_deep
 
     root, found = graphs.root, []
     if root.metadata and root.metadata.last_reviewed and not root.last_reviewed:

@@ -158,7 +158,7 @@ class Bm25:
             at += 1
 
 
-# Turns names and prose into terms.
+# From names and prose to terms.
 
 # Thai, Hangul, kana and Han: spaces do not mark where their words end.
 _UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"

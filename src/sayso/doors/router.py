@@ -32,12 +32,8 @@ def wire_name(server: str, tool: str, servers: Iterable[str]) -> str:
     """
     name = f"{server}_{tool}"
     contested = any(len(other) > len(server) and name.startswith(f"{other}_") for other in servers)
-    if (
-        name == prefix(server) + _safe(tool)
-        and len(name) <= MAX_LENGTH
-        and not contested
-        and "--" not in name
-    ):
+    is_plain = name == prefix(server) + _safe(tool) and "--" not in name
+    if is_plain and len(name) <= MAX_LENGTH and not contested:
         return name
     digest = hashlib.sha256(f"{server}\n{tool}".encode()).hexdigest()[:8]
     return f"{(prefix(server) + _safe(tool))[: MAX_LENGTH - 10]}--{digest}"
@@ -155,11 +151,8 @@ class Router:
         return await self.firewall.attempt(replace(call, shortens=False), send, door)
 
     def _servers_for(self, name: str) -> list[str]:
-        return [
-            s
-            for s in self.upstreams.connections
-            if self._only or name.startswith((prefix(s), f"{s}.", f"{s}_"))
-        ]
+        servers = self.upstreams.connections
+        return [s for s in servers if self._only or name.startswith((prefix(s), f"{s}.", f"{s}_"))]
 
     def _tools_of(self, server: str) -> dict[str, JsonObject]:
         connection = self.upstreams.connections.get(server)

@@ -15,7 +15,7 @@ from sayso.graph.consent import (
     log_override,
 )
 from sayso.graph.schema import ConsentDomain, ConsentGraph, ConsentGraphMetadata, validate_graph
-from sayso.policy.graph.tiers import ConfidenceError
+from sayso.policy.graph import ConfidenceError
 
 __all__ = [
     "AegisConfig",

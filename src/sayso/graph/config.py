@@ -4,8 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sayso.policy.graph import THRESHOLD
-from sayso.policy.graph.tiers import ConfidenceError, check_fraction
+from sayso.policy.graph import THRESHOLD, ConfidenceError, check_fraction
 
 GRAPH_VARIABLE = "CONSENTGRAPH_GRAPH_PATH"
 LOG_VARIABLE = "CONSENTGRAPH_LOG_DIR"

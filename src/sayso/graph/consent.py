@@ -5,8 +5,7 @@ from datetime import date, datetime
 from sayso.adapters.graph_file import GraphFile, exists, parse_graph, read_graph
 from sayso.graph import records
 from sayso.graph.config import AegisConfig, ConsentGraphConfig, in_effect, set_default_config
-from sayso.policy.graph import review_status, tier_of
-from sayso.policy.graph.tiers import ENOUGH, tally
+from sayso.policy.graph import ENOUGH, review_status, tally, tier_of
 from sayso.terms import ActionTier, JsonObject
 
 __all__ = [

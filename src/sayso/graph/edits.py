@@ -12,8 +12,8 @@ from sayso.adapters.jsonc import with_value, without_item
 from sayso.errors import file_errors
 from sayso.home import replacing
 from sayso.policy.checks.action import graph_action, stated_tier
+from sayso.policy.graph import Suggestion
 from sayso.policy.graph.model import LISTS
-from sayso.policy.graph.tiers import Suggestion
 from sayso.policy.policy import Policy
 from sayso.policy.tools import Tool, describe
 from sayso.terms import ActionTier, Capability, JsonObject, Tier

@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import replace
+from importlib.resources import files
 from typing import Any
 
 import anyio
@@ -19,27 +20,7 @@ from sayso.graph.consent import evaluate, read
 from sayso.terms import JsonObject
 from sayso.threads import in_thread
 
-TOOL = mcp_types.Tool(
-    name="check_consent",
-    description=(
-        "Ask before you act whether the owner allows it. The reply's `tier` is SILENT (go ahead), VISIBLE "
-        "(go ahead, then tell the owner), FORCED (get their approval first) or BLOCKED (never do it)."
-    ),
-    input_schema={
-        "type": "object",
-        "properties": {
-            "domain": {"type": "string", "description": "The area that you would act in, such as calendar."},
-            "action": {"type": "string", "description": "What you would do there, such as create_event."},
-            "confidence": {
-                "type": "number",
-                "minimum": 0,
-                "maximum": 1,
-                "description": "How sure you are that the owner wants this.",
-            },
-        },
-        "required": ["domain", "action", "confidence"],
-    },
-)
+TOOL = mcp_types.Tool.model_validate_json((files(__package__) / "check_consent.json").read_bytes())
 
 
 def serve(config: ConsentGraphConfig) -> None:

@@ -15,7 +15,7 @@ from sayso.errors import SaysoError, file_errors
 from sayso.graph.config import ConsentGraphConfig
 from sayso.home import Home
 from sayso.policy.checks.action import graph_action
-from sayso.policy.graph.tiers import DOUBTED
+from sayso.policy.graph import DOUBTED
 from sayso.policy.model import Upstream
 from sayso.policy.policy import Policy
 from sayso.policy.tools import describe

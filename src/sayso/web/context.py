@@ -56,6 +56,12 @@ class Switch(Body):
     enabled: bool
 
 
+class Named(Body):
+    """The id of a recipient, a deletion request or a passage."""
+
+    id: str
+
+
 class TextBody(Body):
     """A text that the owner typed or pasted."""
 

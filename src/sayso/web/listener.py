@@ -34,10 +34,9 @@ class Listener:
 
 def listen(address: str, port: int, names: Sequence[str] = ()) -> Listener:
     """Bind a port; 0 takes a free one. `names` are more hosts that callers use, such as a TLS proxy's."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
-        bound = socket.create_server(
-            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET
-        )
+        bound = socket.create_server((address, port), family=family)
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0].lower()
         raise InputError(
@@ -68,9 +67,7 @@ class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         # Uvicorn's own raises the signal again, which would end us before the upstreams are stopped.
-        before = {
-            number: signal.signal(number, self.handle_exit) for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        before = {each: signal.signal(each, self.handle_exit) for each in (signal.SIGINT, signal.SIGTERM)}
         try:
             yield
         finally:

@@ -21,7 +21,7 @@ from sayso.doors.http.access import BROWSER_HEADER, SIGN_IN, Access, Caller
 from sayso.doors.http.context import JsonReply, handle_errors
 from sayso.doors.http.routes import ModelRoute
 from sayso.doors.mcp.http import mcp_app
-from sayso.doors.model import ModelDoor
+from sayso.doors.model.door import ModelDoor
 from sayso.doors.router import open_router
 from sayso.errors import StoreError
 from sayso.owner import Owner
@@ -38,13 +38,7 @@ from sayso.web.dashboard import vault as vault_page
 from sayso.web.dashboard.rendering import PAGES
 from sayso.web.listener import Listener, announced
 
-_API = [
-    *(
-        module.router
-        for module in (agent_routes, state, approvals, policies, vault, connections, reports, assistant)
-    ),
-    *(agent_routes.hook_router, state.events_router, state.metrics_router, reports.ledger_router),
-]
+_API = (agent_routes, state, approvals, policies, vault, connections, reports, assistant)
 _FOR_ANYONE = ("/api/health", "/openapi.json", SIGN_IN, f"{SIGN_IN}/whose")
 _ASSETS = "/static/"
 _FOR_AGENTS = ("/mcp/", "/api/gateway/", "/llm/")
@@ -70,7 +64,7 @@ def routes() -> FastAPI:
         default_response_class=JsonReply,
         responses={"4XX": {"description": "`{error}` gives the cause and the next step."}},
     )
-    for router in _API:
+    for router in (*(module.router for module in _API), reports.ledger_router):
         api.include_router(router)
     handle_errors(api)
     return api
@@ -87,7 +81,7 @@ async def open_dashboard(
     async with AsyncExitStack() as stack:
         tools = await stack.enter_async_context(open_router(firewall))
         is_replica = owner.home.server is not None
-        mcp = _Whole(await stack.enter_async_context(mcp_app(firewall, "http", stateless=is_replica)))
+        mcp = _AsgiEndpoint(await stack.enter_async_context(mcp_app(firewall, "http", stateless=is_replica)))
         api.router.routes += [Route("/mcp", mcp), Route("/mcp/", mcp)]
         models = await stack.enter_async_context(aclosing(ModelDoor(firewall)))
         api.router.routes.append(Route("/llm/{path:path}", ModelRoute(models, owner.access)))
@@ -99,7 +93,7 @@ async def open_dashboard(
         yield _with_headers(Access(owner.access, listener.hosts, needs, local, door_key, PAGES).around(api))
 
 
-class _Whole:
+class _AsgiEndpoint:
     """Wraps an ASGI function, which Starlette would otherwise call with a request."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -109,10 +103,9 @@ class _Whole:
         await self._app(scope, receive, send)
 
 
-# The dashboard's routes, and the headers that keep other sites out.
-
 _PAGES = (overview, footprint, vault_page, policies_page, ledger, connections_page, settings, showcase)
 ROUTERS = [module.router for module in (sign_in, requests, *_PAGES)]
+# These headers keep other sites out.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -145,9 +138,9 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
 
 
 IDLE_SECONDS = 15.0
-_LOOKS = 15
+_CHECKS_WHILE_IDLE = 15
 # While the index is built, a page waits this long after each of its queries. The default is 5 ms.
-_TURN_SECONDS = 0.0005
+_SWITCH_SECONDS = 0.0005
 
 
 def tune(owner: Owner) -> None:
@@ -156,7 +149,7 @@ def tune(owner: Owner) -> None:
     policies.rules(owner)
     rendering.prepare()
     gc.freeze()  # a page that makes many objects would otherwise pay for looking over every module
-    sys.setswitchinterval(_TURN_SECONDS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
 
 
 async def serve(
@@ -167,15 +160,15 @@ async def serve(
         async with open_dashboard(app, listener, open_to_local=open_to_local) as site:
             await in_thread(ready)
             if while_needed:
-                use = _Use(app.owner, site, listener.url)
-                await listening.serve(use, listener, use.ended)
+                watch = _IdleWatch(app.owner, site, listener.url)
+                await listening.serve(watch, listener, watch.ended)
             else:
                 await listening.serve(site, listener)
     finally:
         autostart.forget_autostart(app.owner.home, listener.url)
 
 
-class _Use:
+class _IdleWatch:
     """Wraps the app of an autostarted dashboard, to tell when nobody needs it any more."""
 
     def __init__(self, owner: Owner, app: ASGIApp, url: str) -> None:
@@ -201,7 +194,7 @@ class _Use:
                 self._app = Response(status_code=503)
                 autostart.forget_autostart(self._owner.home, self._url)
                 return
-            await anyio.sleep(IDLE_SECONDS / _LOOKS)
+            await anyio.sleep(IDLE_SECONDS / _CHECKS_WHILE_IDLE)
 
     def _has_requests(self) -> bool:
         try:

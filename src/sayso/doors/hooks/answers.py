@@ -24,16 +24,14 @@ Object = dict[str, Any]
 
 
 def is_shape(key: str | int | None, text: str) -> bool:
-    """Claude Code keeps a tool's raw output if ours does not fit its schema, so these must not change."""
+    """Whether a text belongs to an output's schema. If one changes, Claude Code keeps the raw output."""
     return key in _BINARY_KEYS or (key in _SHAPE_KEYS and bool(re.fullmatch(r"[a-z0-9_/]{1,24}", text)))
 
 
 def with_input(client: str, arguments: Object) -> Object:
-    return (
-        {"updated_input": arguments}
-        if client == "cursor"
-        else _specific("PreToolUse", updatedInput=arguments)
-    )
+    if client == "cursor":
+        return {"updated_input": arguments}
+    return _specific("PreToolUse", updatedInput=arguments)
 
 
 def with_output(client: str, output: Any) -> Object:

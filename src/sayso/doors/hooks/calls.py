@@ -1,8 +1,10 @@
 """Turns a tool's event into the firewall's `Call`."""
 
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from importlib.resources import files
 from pathlib import Path
 
 from sayso.doors.hooks.events import Event
@@ -18,30 +20,15 @@ from sayso.policy.tools import built_in_facts
 from sayso.terms import JsonObject, Tier
 
 CHAT = "built-in-chat"
-SCHEDULERS = ("CronCreate", "ScheduleWakeup")
-"""Their `prompt` comes back later as if the owner had typed it."""
-_CHAT_TOOLS = frozenset({
-    "Agent", "AskQuestion", "AskUserQuestion", "CreatePlan", "EnterPlanMode", "ExitPlanMode", "ListAgents",
-    "ReportFindings", "Skill", "SubagentHandback", "SwitchMode", "Task", "TaskCreate", "TaskGet", "TaskList",
-    "TaskUpdate", "SendMessage", *SCHEDULERS, "TodoWrite", "ToolSearch",
-})  # fmt: skip
-# Only a model or the owner reads these arguments, so their tokens must stay tokens.
-_FOR_THE_MODEL = {
-    "WebFetch": "prompt",
-    **dict.fromkeys(("Bash", "PowerShell", "Shell", "Monitor"), "description"),
-}
+_TOOLS = tomllib.loads((files(__package__) / "client_tools.toml").read_text("utf-8"))
+SCHEDULERS: list[str] = _TOOLS["schedulers"]
 
 
 def call_for(event: Event, agent: str, policy: Policy) -> Call:
     """Build the call for an event, with the arguments that reach the tool."""
     if event.server is None:
-        server = (
-            CHAT
-            if event.tool in _CHAT_TOOLS
-            else "built-in-search"
-            if event.tool == "WebSearch"
-            else "built-in"
-        )
+        server = "built-in-search" if event.tool == "WebSearch" else "built-in"
+        server = CHAT if event.tool in _TOOLS["chat"] else server
         tier = bundled.built_ins()[server].tier
         upstream = own_upstream(server, tier=tier, cwd=event.cwd, browse=policy.file.hooks.browse)
         facts = built_in_facts(server, event.tool)
@@ -70,11 +57,12 @@ def unjudged(event: Event) -> JsonObject:
     """Return the arguments that stay as the model wrote them."""
     if event.server is not None:
         return {}
-    is_chat = event.tool in _CHAT_TOOLS
-    return {k: v for k, v in event.arguments.items() if is_chat or k == _FOR_THE_MODEL.get(event.tool)}
+    is_chat, own = event.tool in _TOOLS["chat"], _TOOLS["for_the_model"].get(event.tool)
+    return {k: v for k, v in event.arguments.items() if is_chat or k == own}
 
 
 def passes_the_proxy(firewall: Firewall, client: str, agent: str, event: Event) -> bool:
+    """Whether an MCP tool's call also goes through `sayso run`, which then judges it."""
     if event.server is None:
         return False
     name = f"{event.server}.{event.tool}" if event.server else event.tool

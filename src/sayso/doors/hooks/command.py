@@ -1,5 +1,6 @@
 """The process that a client starts for one event. Clients fail open, so every way out of it is an answer."""
 
+import gc
 import json
 import os
 import re
@@ -16,8 +17,6 @@ from sayso.doors.hooks import answers
 from sayso.doors.hooks.answers import Object
 from sayso.errors import InputError, SaysoError
 
-# Hands an event to a running `sayso serve`, which has the firewall loaded already.
-
 PATH = "/api/gateway/hooks"
 _LOOPBACK = re.compile(r"http://((127\.0\.0\.1|localhost|\[::1\]):(\d+))/?")
 # With these, the server has turned the event away unjudged.
@@ -31,7 +30,7 @@ def setup_of(policy: Path) -> str:
 
 
 def answer_from_server(client: str, agent: str, config: str | None, event: bytes) -> Object | None:
-    """None only if the event is sure not to have been judged.
+    """Hand an event to a running `sayso serve`. Returns None only if it is sure not to have been judged.
 
     Raises:
         SaysoError: The server took the event and gave no answer.
@@ -79,8 +78,6 @@ def _home() -> Path:
     return user_data_path("sayso", appauthor=False)
 
 
-# The process that a client starts for one event. Clients fail open, so every way out of it is an answer.
-
 MAX_BYTES = 32_000_000
 SECONDS = 25
 SECONDS_BEFORE_A_CALL = 80
@@ -90,6 +87,8 @@ _BLOCKS = 2
 
 
 class Options(NamedTuple):
+    """The command line of `sayso hook`."""
+
     client: str
     config: str | None = None
     agent: str | None = None
@@ -97,17 +96,17 @@ class Options(NamedTuple):
 
 
 def options_in(words: list[str]) -> Options | None:
-    """The command line after `sayso`, if it is a plain one. The usual parser takes long to load."""
+    """Parse the words after `sayso`, if they are a plain hook command. The usual parser is slow to load."""
     if len(words) < 2 or len(words) % 2 or words[0] != "hook" or words[1] not in answers.CLIENTS:
         return None
     if not all(word in _OPTIONS for word in words[2::2]):
         return None
-    return Options(
-        words[1], **{_OPTIONS[k]: value for k, value in zip(words[2::2], words[3::2], strict=True)}
-    )
+    pairs = zip(words[2::2], words[3::2], strict=True)
+    return Options(words[1], **{_OPTIONS[flag]: value for flag, value in pairs})
 
 
 def run(options: Options) -> NoReturn:
+    """Read one event from stdin, print its answer, and end the process."""
     event: Object = {}
     done: list[Object] = []
     has_event = threading.Event()
@@ -120,9 +119,8 @@ def run(options: Options) -> NoReturn:
             done.append(_answer(options, body, event))
         except BaseException as error:  # fail closed
             # Any other exception's text may quote the data.
-            done.append(
-                deny(str(error) if isinstance(error, SaysoError) else f"It met a {type(error).__name__}.")
-            )
+            cause = str(error) if isinstance(error, SaysoError) else f"It met a {type(error).__name__}."
+            done.append(deny(cause))
             has_event.set()
 
     def deny(cause: str) -> Object:
@@ -157,6 +155,9 @@ def _answer(options: Options, body: bytes, event: Object) -> Object:
     served = answer_from_server(options.client, options.agent or options.client, options.config, body)
     if served is not None:
         return served
+    gc.disable()  # imports make many objects and next to no garbage
     from sayso.doors.hooks.door import answer_locally
 
+    gc.freeze()
+    gc.enable()
     return answer_locally(options.client, options.agent, options.config, event)

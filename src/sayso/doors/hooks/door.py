@@ -118,9 +118,9 @@ class _Hook:
             await in_thread(self._firewall.abandon, cleared, "withheld")
             return self._denial(Refusal(Code.CANNOT_MASK, "this hook cannot change a call's arguments"))
         answer = answers.with_input(self._client, cleared.arguments | calls.unjudged(self._event))
-        return (
-            answers.with_note(self._client, self._raw, answer, cleared.changes) if cleared.changes else answer
-        )
+        if cleared.changes:
+            return answers.with_note(self._client, self._raw, answer, cleared.changes)
+        return answer
 
     def _after(self, call: Call) -> JsonObject:
         client, event = self._client, self._event

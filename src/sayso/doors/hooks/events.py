@@ -15,6 +15,8 @@ _UNTYPED = ("<", "Another Claude session")
 
 
 class Stage(Enum):
+    """The moment at which a hook runs."""
+
     PROMPT = auto()
     BEFORE = auto()
     AFTER = auto()
@@ -24,6 +26,8 @@ class Stage(Enum):
 
 @dataclass(frozen=True)
 class Event:
+    """A prompt or a tool call, as either client's hooks report it."""
+
     stage: Stage
     conversation: str
     cwd: str | None
@@ -39,7 +43,7 @@ class Event:
 
 
 def read_event(client: str, raw: JsonObject) -> Event | None:
-    """None for an event that is nothing to Sayso.
+    """Read a client's event. Returns None for one that Sayso has no use for.
 
     Raises:
         InputError: It is not in the client's format.
@@ -74,9 +78,8 @@ def read_event(client: str, raw: JsonObject) -> Event | None:
         return Event(Stage.AFTER, *about, _get(raw, "tool_response", object))
     if server is None and tool in ("Read", "Write"):
         return None  # beforeReadFile has had the one, and the other only says that it is done
-    return Event(
-        Stage.AFTER, *about, _unpacked(_get(raw, "tool_output", object)), rewrites=server is not None
-    )
+    output = _unpacked(_get(raw, "tool_output", object))
+    return Event(Stage.AFTER, *about, output, rewrites=server is not None)
 
 
 def _server_and_tool(raw: JsonObject) -> tuple[str | None, str]:

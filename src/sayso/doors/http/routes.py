@@ -11,8 +11,7 @@ from starlette.types import Receive, Scope, Send
 from sayso.doors.hooks import command, door
 from sayso.doors.http.access import AGENT_HEADER, CONVERSATION_HEADER, agent_of, while_connected
 from sayso.doors.http.context import AtGateway, Body, JsonReply
-from sayso.doors.model import Asked, ModelDoor
-from sayso.doors.model.door import CLAUDE_CODE, Headers
+from sayso.doors.model.door import CLAUDE_CODE, Asked, Headers, ModelDoor
 from sayso.errors import UpstreamError
 from sayso.firewall import Attempt
 from sayso.firewall.call import refusal_text
@@ -131,12 +130,7 @@ def _why(field: FieldRecord, attempt: Attempt) -> str:
     return "A hard line or a hostile session" if action_of(field) == "withheld" else "It needs no rule"
 
 
-# Answers for `sayso hook`, so that it need not load the firewall for each event.
-
-hook_router = APIRouter(include_in_schema=False)
-
-
-@hook_router.post(command.PATH + "/{client}")
+@router.post("/hooks/{client}", include_in_schema=False)
 async def hook(
     client: Literal["claude-code", "cursor"],
     agent: str,
@@ -145,6 +139,7 @@ async def hook(
     request: Request,
     here: AtGateway,
 ) -> JsonReply:
+    """Answer for `sayso hook`, so that it need not load the firewall for each event."""
     # An answer holds restored values, and a prompt's event speaks for the owner. No agent's key will do.
     if not request.scope.get("is_door"):
         raise HTTPException(403, "Only `sayso hook` may call this.")

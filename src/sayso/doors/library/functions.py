@@ -26,6 +26,8 @@ _SPREAD = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 class Function:
+    """A function's signature, as a tool definition and as a way to bind arguments."""
+
     def __init__(self, function: Callable[..., Any], name: str, unseen: Collection[str]) -> None:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise InputError(
@@ -46,7 +48,7 @@ class Function:
         self.definition: JsonObject = {"name": name, "inputSchema": {"type": "object", **schema}}
 
     def given(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        """By name. Defaults count, since one may be the addressee."""
+        """Name a call's arguments. Defaults count, since one may be the addressee."""
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
         more = bound.arguments.pop(self._more or "", {})
@@ -65,21 +67,20 @@ class Function:
     def bound(
         self, given: Mapping[str, Any], sent: JsonObject, cleared: JsonObject
     ) -> inspect.BoundArguments:
-        """An argument that the firewall left alone is the very object that was given."""
+        """Bind the cleared arguments. One that the firewall left alone is the very object that was given."""
         values = {name: value for name, value in given.items() if name not in sent}
         for name, value in cleared.items():
-            values[name] = (
-                given[name] if name in sent and value == sent[name] else _like(given.get(name), value)
-            )
+            is_unchanged = name in sent and value == sent[name]
+            values[name] = given[name] if is_unchanged else _like(given.get(name), value)
         arguments: dict[str, Any] = {}
         for name, parameter in self._signature.parameters.items():
             if name != self._more:
                 # What is withheld must not come back as the default.
                 hidden = name not in values and given[name] == parameter.default
                 arguments[name] = values.pop(name, None if hidden else parameter.default)
-        return inspect.BoundArguments(
-            self._signature, {**arguments, **({self._more: values} if self._more else {})}
-        )
+        if self._more:
+            arguments[self._more] = values
+        return inspect.BoundArguments(self._signature, arguments)
 
 
 def name_of(work: Callable[..., Any]) -> str:
@@ -110,8 +111,6 @@ def _like(original: Any, value: Json) -> Any:
         raise InputError(f"What may be sent does not fit the type {type(original).__name__}.") from None
 
 
-# Wraps a function so that each call goes out and back through the firewall.
-
 T = TypeVar("T")
 _HANDED = ContextVar[set[str] | None]("handed", default=None)
 
@@ -125,6 +124,8 @@ def handed(masked: T) -> T:
 
 @dataclass(frozen=True)
 class GuardedFunction:
+    """Takes each call of a function out and back through the firewall."""
+
     runner: Runner
     function: Function
     call_for: Callable[[JsonObject], Call]
@@ -162,7 +163,7 @@ class GuardedFunction:
 
     @contextmanager
     def _running(self, cleared: Cleared) -> Iterator[None]:
-        """Frameworks show an exception to the model, so one that tells too much is replaced."""
+        """Mask what the function raises, since frameworks show an exception to the model."""
         firewall, outer = self.runner.firewall, _HANDED.set(cleared.parsed.call.handed)
         try:
             yield
@@ -182,9 +183,9 @@ class GuardedFunction:
         attempt = self.runner.firewall.finish(cleared, reply)
         if attempt.refusal:
             return self._refused(attempt)
-        return (
-            attempt.result["structuredContent"] if "structuredContent" in reply else Result.of(attempt).text
-        )
+        if "structuredContent" in reply:
+            return attempt.result["structuredContent"]
+        return Result.of(attempt).text
 
     def _refused(self, attempt: Attempt) -> str:
         if self.raises:

@@ -120,21 +120,21 @@ class Runner(ExitStack):
         self._handoff.claim(bare=self._names)
 
     def run(self, work: Callable[[Waiting], Awaitable[T]]) -> T:
-        future = self._portal.start_task_soon(work, self._door(None))
+        future = self._portal.start_task_soon(work, self._waiting(None))
         try:
             return future.result()
         finally:
             future.cancel()  # after Ctrl-C, a later answer must not run the call
 
     async def arun(self, work: Callable[[Waiting], Awaitable[T]]) -> T:
-        door = self._door(asyncio.get_running_loop())
-        return await asyncio.wrap_future(self._portal.start_task_soon(work, door))
+        waiting = self._waiting(asyncio.get_running_loop())
+        return await asyncio.wrap_future(self._portal.start_task_soon(work, waiting))
 
     def _check_open(self) -> None:
         if not self._is_open:
             raise SaysoError("This Firewall has been closed. Make a new one.")
 
-    def _door(self, loop: asyncio.AbstractEventLoop | None) -> Waiting:
+    def _waiting(self, loop: asyncio.AbstractEventLoop | None) -> Waiting:
         self._check_open()
         if (callback := self._ask) is None:
             return Waiting()

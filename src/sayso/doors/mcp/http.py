@@ -22,15 +22,16 @@ from sayso.terms import DEFAULT_AGENT
 from sayso.threads import in_thread
 from sayso.upstreams.jsonrpc import outer_members
 
-# Holds the body of an HTTP request to the limits, before a framework reads it.
-
 _SMALL = 1 << 16
 
 
 def checked(
     app: ASGIApp, refusal: Callable[[str, int, bytes], Response], *, whole_characters: bool = False
 ) -> ASGIApp:
-    """`refusal` makes the reply from the cause, the status and the body. What is no JSON is left to `app`."""
+    """Hold each request's body to the limits before `app` reads it. What is not JSON is left to `app`.
+
+    `refusal` makes the reply from the cause, the status and the body.
+    """
 
     def judge(body: bytes) -> Response | None:
         try:
@@ -59,8 +60,6 @@ def checked(
     return checking
 
 
-# The proxy over HTTP, as an ASGI app. Whoever mounts it checks the caller and names their agent.
-
 PATHS = {"http": ("/mcp",), "sse": ("/sse", "/messages")}
 
 
@@ -73,7 +72,7 @@ async def mcp_app(
     wraps: bool = False,
     stateless: bool = False,
 ) -> AsyncIterator[ASGIApp]:
-    """`stateless` keeps no session even for clients that shake hands, so that any replica can serve them."""
+    """Open the app. `stateless` keeps no session after a handshake, so any replica can serve a client."""
     async with anyio.create_task_group() as tasks:
         server = Proxy(firewall, tasks, DEFAULT_AGENT, only, wraps=wraps, stateless=stateless).server
         manager = StreamableHTTPSessionManager(

@@ -1,4 +1,4 @@
-"""Carries messages between one agent's clients and its upstreams. Each passes the firewall."""
+"""The upstreams of one agent, and the clients that subscribe to their changes."""
 
 import json
 import re
@@ -26,6 +26,7 @@ from sayso.upstreams.pool import Upstreams
 
 LISTS = ("tools", "prompts", "resources")
 _SEND_SECONDS = 5
+_CLIENT_IS_GONE = (anyio.ClosedResourceError, anyio.BrokenResourceError)
 
 
 @dataclass(eq=False)
@@ -40,16 +41,11 @@ class Subscriber:
     async def tell(self, method: str, params: JsonObject) -> None:
         peer = self.peer
         if peer.modern:
-            params = {
-                **params,
-                "_meta": {**params.get("_meta", {}), SUBSCRIPTION_ID_META_KEY: peer.ctx.request_id},
-            }
+            meta = {**params.get("_meta", {}), SUBSCRIPTION_ID_META_KEY: peer.ctx.request_id}
+            params = {**params, "_meta": meta}
         elif not peer.link.ready.is_set():
             return
-        with (
-            anyio.move_on_after(_SEND_SECONDS),
-            suppress(anyio.ClosedResourceError, anyio.BrokenResourceError),
-        ):
+        with anyio.move_on_after(_SEND_SECONDS), suppress(*_CLIENT_IS_GONE):
             await peer.notify(method, params, related=peer.modern)
 
 
@@ -57,7 +53,7 @@ class Subscribers(list[Subscriber]):
     """The clients that want to hear of changes."""
 
     def linked(self) -> Iterator[Subscriber]:
-        """Those that can be sent anything at any time, the newest first."""
+        """The clients that shook hands, newest first. They can be sent anything at any time."""
         return (listener for listener in self[::-1] if not listener.peer.modern)
 
     def of(self, peer: Peer) -> Subscriber:
@@ -71,7 +67,7 @@ class Subscribers(list[Subscriber]):
             await listener.tell(f"notifications/{kind}/list_changed", {})
 
     async def updated(self, server: str, uri: str, masked: JsonObject) -> None:
-        """An update may be for a part of the subscribed resource."""
+        """Tell a resource's subscribers of an update, which may be for a part of it."""
         for listener in self[:]:
             if any(where == server and uri.startswith(whole) for where, whole in listener.resources):
                 known_as = listener.resources.get((server, uri), masked["uri"])
@@ -83,7 +79,7 @@ _ENCODED = re.compile(r"(?i)%3Cvg(?::|%3A)\w+(?::|%3A)\w+%3E|%7B%7Bvault(?::|%3A
 
 
 def parseable(data: Json) -> Json:
-    """Clients parse each `uri`, and a token is no valid host, so there it is percent-encoded."""
+    """Percent-encode the tokens in the host of each `uri`, since clients parse it and a token is no host."""
     if isinstance(data, list):
         return [parseable(item) for item in data]
     if not isinstance(data, dict):
@@ -138,9 +134,8 @@ class Hub(Front):
 
         async def send(arguments: JsonObject) -> JsonObject:
             params = params_for(arguments)
-            return await self._converse(
-                exchange, call, method, await self._extras(exchange.peer, params) | params
-            )
+            extras = await self._extras(exchange.peer, params)
+            return await self._converse(exchange, call, method, extras | params)
 
         return dict(parseable(await self.firewall.call(call, send, waiting_on(exchange.peer))))
 
@@ -159,21 +154,18 @@ class Hub(Front):
             await then(cleared)
             return {}
 
-        await self.firewall.call(
-            Call.of_method(self.agent, server, method, params, peer.conversation, **facts), send
-        )
+        call = Call.of_method(self.agent, server, method, params, peer.conversation, **facts)
+        await self.firewall.call(call, send)
 
     async def mask(
         self, server: str, method: str, message: JsonObject, about: JsonObject | None = None
     ) -> JsonObject:
-        exchange = next(iter(self._exchanges(server)), None)
-        call = Call.of_method(
-            self.agent, server, method, about or {}, exchange.peer.conversation if exchange else ""
-        )
+        conversation = next((each.peer.conversation for each in self._exchanges(server)), "")
+        call = Call.of_method(self.agent, server, method, about or {}, conversation)
         return dict(parseable(await in_thread(self.firewall.receive, call, message)))
 
     def on_up(self, connection: Connection) -> None:
-        self.tasks.start_soon(self._welcome, connection)
+        self.tasks.start_soon(self._resume, connection)
 
     async def on_notification(self, connection: Connection, method: str, params: JsonObject) -> None:
         server = connection.upstream.id
@@ -184,23 +176,21 @@ class Hub(Front):
         elif method == "notifications/progress":
             sender, exchange = self._in_flight[params.pop("progressToken")]
             if sender is connection and (token := exchange.peer.meta.get("progressToken")) is not None:
-                await exchange.peer.notify(
-                    method, await self.mask(server, method, params) | {"progressToken": token}
-                )
+                masked = await self.mask(server, method, params)
+                await exchange.peer.notify(method, masked | {"progressToken": token})
         elif await self._is_plain(method):
             await self._pass_on(server, method, params)
 
     async def on_request(self, connection: Connection, method: str, params: JsonObject) -> JsonObject:
-        """A request of a server that shook hands does not say which call it belongs to."""
+        """Put a server's request to a client. After a handshake, it does not say which call it belongs to."""
         server = connection.upstream.id
         exchanges = self._exchanges(server)
         if not self.client.modern and len({exchange.peer.link for exchange in exchanges}) > 1:
             raise MCPError(
                 INVALID_REQUEST, "Several clients have calls open, so Sayso cannot tell whom to ask."
             )
-        exchange = next(iter(exchanges), None) or next(
-            (Exchange(c.peer) for c in self.listeners.linked()), None
-        )
+        connected = (Exchange(each.peer) for each in self.listeners.linked())
+        exchange = exchanges[0] if exchanges else next(connected, None)
         if exchange is None:
             raise MCPError(INVALID_REQUEST, "This client can be asked only during one of its calls.")
         if not exchange.peer.modern:
@@ -214,6 +204,7 @@ class Hub(Front):
         return dict(responses["request"])
 
     async def _converse(self, exchange: Exchange, call: Call, method: str, params: JsonObject) -> JsonObject:
+        """Send a cleared request, and relay each round of input that the server asks for."""
         connection, peer, number = self.upstreams.connections[call.server], exchange.peer, next(self._numbers)
         meta = dict(params.get("_meta", {}))
         if "progressToken" in peer.meta:
@@ -221,21 +212,15 @@ class Hub(Front):
         if connection.modern and peer.log_level:
             meta[LOG_LEVEL_META_KEY] = peer.log_level
         given: JsonObject = {}
-        if (
-            connection.modern
-            and "inputResponses" in peer.params
-            and not is_approval(peer.params.get("requestState"))
-        ):
-            given["inputResponses"] = await self._cleared(
-                peer, call.server, peer.params["inputResponses"], {}
-            )
+        has_responses = "inputResponses" in peer.params and not is_approval(peer.params.get("requestState"))
+        if connection.modern and has_responses:
+            responses = peer.params["inputResponses"]
+            given["inputResponses"] = await self._cleared(peer, call.server, responses, {})
         self._in_flight[number] = (connection, exchange)
         try:
             for _ in range(_MOST_ROUNDS):
-                sent = {**params, **given, "_meta": meta}
-                result = await self.upstreams.request(
-                    call.server, method, sent, call.definition.get("inputSchema")
-                )
+                sent, schema = {**params, **given, "_meta": meta}, call.definition.get("inputSchema")
+                result = await self.upstreams.request(call.server, method, sent, schema)
                 if result.get("resultType", "complete") == "complete":
                     return _without_envelope(result)
                 if result["resultType"] != "input_required":
@@ -283,7 +268,7 @@ class Hub(Front):
         return cleared
 
     async def _extras(self, peer: Peer, params: JsonObject) -> JsonObject:
-        """What else the client sent along. It is no argument, so it is redacted and never asks."""
+        """Redact what the client sent beside the arguments. It is not judged, so it never asks."""
         # A task's result would come by polling, outside the call that was judged.
         known = (*params, *ROUND_KEYS, "_meta", "task")
         extras = {key: value for key, value in peer.params.items() if key not in known}
@@ -292,7 +277,7 @@ class Hub(Front):
         return await in_thread(self.firewall.redact, extras) if extras else {}
 
     async def _pass_on(self, server: str, method: str, params: JsonObject) -> None:
-        """A log line, or a notice that this version does not know."""
+        """Mask and forward a log line, or a notification that this version does not know."""
 
         def wants(peer: Peer) -> bool:
             return method != "notifications/message" or peer.wants_log(params.get("level"))
@@ -305,11 +290,12 @@ class Hub(Front):
             for listener in listeners:
                 await listener.tell(method, masked)
 
-    async def _welcome(self, connection: Connection) -> None:
+    async def _resume(self, connection: Connection) -> None:
+        """Renew the subscriptions of a server that has come up, and tell clients that its lists changed."""
         for uri in self.listeners.uris_on(connection.upstream.id):  # a restarted server has forgotten them
             with suppress(ServerError, SaysoError):
                 await connection.subscribe(uri)
-        for kind in ("tools", "prompts", "resources"):
+        for kind in LISTS:
             if connection.offers(kind) and connection.upstream.id in self.upstreams.missed:
                 await self.listeners.list_changed(kind)
 

@@ -26,6 +26,8 @@ _RESOURCE_NOT_FOUND = -32002
 
 
 class Resources:
+    """Answers one agent's requests other than those for tools."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub, self._upstreams = hub, hub.upstreams
         self._listed: dict[str, dict[str, list[JsonObject]]] = {method: {} for method in _KEYS}
@@ -47,11 +49,9 @@ class Resources:
         return await self._forward(exchange, server, {"uri": uri}, listed=listed)
 
     async def get_prompt(self, exchange: Exchange) -> JsonObject:
-        params = exchange.peer.params
-        server, name = await self._prompt(params["name"])
-        return await self._forward(
-            exchange, server, {"arguments": params.get("arguments") or {}}, {"name": name}
-        )
+        server, name = await self._prompt(exchange.peer.params["name"])
+        arguments = exchange.peer.params.get("arguments") or {}
+        return await self._forward(exchange, server, {"arguments": arguments}, {"name": name})
 
     async def complete(self, exchange: Exchange) -> JsonObject:
         params, ref = _own_params(exchange.peer), exchange.peer.params["ref"]
@@ -67,14 +67,11 @@ class Resources:
             return {"completion": {"values": []}}
 
     async def other(self, exchange: Exchange) -> JsonObject:
-        """A method that this version does not know has no owner among several servers."""
+        """Forward a method that this version does not know, if there is only one server."""
         await self._upstreams.settle()
         servers, method = list(self._upstreams.connections), exchange.peer.method
-        if (
-            len(servers) != 1
-            or method.startswith("tasks/")
-            or not re.fullmatch(r"[A-Za-z][\w./-]{0,99}", method)
-        ):
+        is_plain = re.fullmatch(r"[A-Za-z][\w./-]{0,99}", method)
+        if len(servers) != 1 or method.startswith("tasks/") or not is_plain:
             raise MCPError(METHOD_NOT_FOUND, "Method not found")
         return await self._forward(exchange, servers[0], _own_params(exchange.peer))
 
@@ -168,15 +165,13 @@ class Resources:
         with anyio.move_on_after(_LIST_SECONDS):
             async with anyio.create_task_group() as tasks:
                 for method in methods:
-                    last = self._listed[method]
-                    self._listed[method] = {
-                        server: last.get(server, []) for server in self._upstreams.connections
-                    }
+                    last, servers = self._listed[method], self._upstreams.connections
+                    self._listed[method] = {server: last.get(server, []) for server in servers}
                     for server, connection in self._upstreams.offering(method.partition("/")[0]).items():
                         tasks.start_soon(fetch, method, server, connection)
 
     async def _server_of(self, peer: Peer, uri: str) -> tuple[str, bool]:
-        """The server, and whether it gave that URI. No server is told of another's, so none is guessed at."""
+        """Find a URI's server, and whether it listed the URI. A guess could leak the URI to another."""
         if (server := self._giver_of(uri)) is None:
             await self._refresh("resources/list", "resources/templates/list")
             server = self._giver_of(uri)

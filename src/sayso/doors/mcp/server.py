@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from importlib.resources import files
 from typing import Any
 
 import anyio
@@ -35,12 +36,12 @@ from sayso.upstreams import jsonrpc
 from sayso.upstreams.client import ClientFacts
 from sayso.upstreams.jsonrpc import open_messages
 
-# Serves each of the protocol's methods from one hub.
-
 _WATCH_SECONDS = 1
 
 
 class Service:
+    """Serves each of the protocol's methods from one hub."""
+
     def __init__(self, hub: Hub) -> None:
         self.hub = hub
         self.resources = resources = Resources(hub)
@@ -73,12 +74,12 @@ class Service:
             self.open_requests -= 1
 
     def link(self, peer: Peer) -> None:
-        """A client that shakes hands hears of every change, for as long as it is connected."""
+        """Subscribe a client that shakes hands to every change, for as long as it is connected."""
         self.hub.listeners.append(listener := Subscriber(peer))
         peer.connection.exit_stack.callback(self.resources.drop, listener)
 
     async def pass_on(self, peer: Peer) -> None:
-        """A notice from the client. Nothing in it is an argument, so it is redacted."""
+        """Forward a client's notification. Nothing in it is an argument, so it is redacted."""
         connections = [c for c in self.hub.upstreams.connections.values() if not c.modern]
         if peer.method == "notifications/roots/list_changed" or self.hub.only:
             notification: JsonObject = {"method": peer.method, "params": peer.params}
@@ -108,15 +109,7 @@ class Service:
         return {}
 
 
-# What a client is told when it connects.
-
-INSTRUCTIONS = """\
-Private values in tool results are replaced by tokens, such as <vg:EMAIL:…> or {{vault:key}}.
-Use a token wherever you would use its value: Sayso puts the value back where it may go, such as \
-the file it came from or `WHERE email = '<token>'`.
-Copy each token whole and unchanged. Never shorten, encode or invent one.
-Equal tokens mean equal values, but tokens do not sort or match in part (no LIKE, no substrings).
-A refused call says why, and what to do next."""
+INSTRUCTIONS = (files(__package__) / "instructions.txt").read_text("utf-8").strip()
 
 _CAPABILITIES: JsonObject = {
     "tools": {"listChanged": True},
@@ -148,15 +141,14 @@ async def introduction(hub: Hub) -> JsonObject:
         capabilities["resources"]["subscribe"] = True
     own: JsonObject = {}
     if hub.only and (hello := connections[hub.only].hello if hub.only in connections else None):
-        own = await hub.mask(
-            hub.only, "initialize", {k: hello[k] for k in ("serverInfo", "capabilities") if k in hello}
-        )
+        stated: JsonObject = {key: hello[key] for key in ("serverInfo", "capabilities") if key in hello}
+        own = await hub.mask(hub.only, "initialize", stated)
     capabilities = without_tasks(own.get("capabilities") or {}) | capabilities
     return {**own, "capabilities": capabilities, "instructions": "\n\n".join(notes)}
 
 
 def without_tasks(capabilities: JsonObject) -> JsonObject:
-    """A task's result comes by polling, outside the call that was judged, so neither side is offered them."""
+    """Drop the capability for tasks, whose results come by polling, outside the call that was judged."""
     offered = {name: features for name, features in capabilities.items() if name != "tasks"}
     if isinstance(extensions := offered.get("extensions"), dict):
         offered["extensions"] = {
@@ -165,13 +157,13 @@ def without_tasks(capabilities: JsonObject) -> JsonObject:
     return offered
 
 
-# The MCP server that a client talks to. It works on raw dictionaries, so unknown fields survive.
-
 _MOST_HUBS = 8
 _OWN_NOTIFICATIONS = ("notifications/initialized", "notifications/cancelled", "notifications/progress")
 
 
 class Proxy:
+    """Takes each message from the SDK's server, and hands it to the service for its agent and client."""
+
     def __init__(
         self,
         firewall: Firewall,
@@ -228,7 +220,7 @@ class Proxy:
         return self._shaped(peer, {**own, **told}) | ({"_meta": {SERVER_INFO_META_KEY: info}} if info else {})
 
     async def _service(self, peer: Peer) -> Service:
-        """Upstreams are told what their client can do, so clients that differ in that do not share them."""
+        """Find or start a client's service. Clients share one only if they have the same capabilities."""
         service: Service | None = peer.connection.state.get("service")
         if service:
             peer.link.ready.set()  # some clients never say that they are
@@ -245,9 +237,8 @@ class Proxy:
                 info = given.get(CLIENT_INFO_META_KEY if peer.modern else "clientInfo") or ClientFacts().info
                 told = await in_thread(self._firewall.redact, [without_tasks(capabilities), info])
                 self._close_an_idle_hub()
-                self._services[key] = await self._tasks.start(
-                    self._run, agent, ClientFacts(peer.modern, *told)
-                )
+                client = ClientFacts(peer.modern, *told)
+                self._services[key] = await self._tasks.start(self._run, agent, client)
             service = self._services[key] = self._services.pop(key)  # the latest used goes last
         if not peer.modern:
             peer.connection.state["service"] = service
@@ -277,10 +268,8 @@ class Proxy:
         shaped = {"resultType": "complete", **result}
         if peer.method in methods.CACHEABLE_METHODS and shaped["resultType"] == "complete":
             shaped |= {"ttlMs": 0, "cacheScope": "private"}  # it holds one agent's tokens
-        return {
-            **shaped,
-            "_meta": {**result.get("_meta", {}), SERVER_INFO_META_KEY: self.server.server_info_stamp},
-        }
+        meta = {**result.get("_meta", {}), SERVER_INFO_META_KEY: self.server.server_info_stamp}
+        return {**shaped, "_meta": meta}
 
 
 def _is_served(peer: Peer) -> bool:
@@ -291,9 +280,6 @@ def _is_served(peer: Peer) -> bool:
         except KeyError:
             return False
     return True
-
-
-# The proxy on standard input and output.
 
 
 async def serve_stdio(firewall: Firewall, agent: str, only: str | None, *, wraps: bool) -> None:

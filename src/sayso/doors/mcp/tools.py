@@ -66,9 +66,8 @@ class Tools:
         if name == diet.EXPAND and isinstance(tail, str) and str(page or 1).isdecimal():
             return await in_thread(self._firewall.expand, self._hub.agent, tail, int(page or 1))
         if not isinstance(name, str) or not isinstance(arguments, dict) or name in _FIXED:
-            return (
-                await self._firewall.refuse(self._hub.agent, None, Refusal(Code.BAD_INPUT, _USAGE))
-            ).result
+            refused = await self._firewall.refuse(self._hub.agent, None, Refusal(Code.BAD_INPUT, _USAGE))
+            return refused.result
         result = await self._call(exchange, name, arguments)
         if not exchange.peer.modern and not isinstance(result.get("structuredContent", {}), dict):
             text = json.dumps(result.pop("structuredContent"), ensure_ascii=False)
@@ -85,11 +84,9 @@ class Tools:
         call = await self._router.route(self._hub.agent, name, arguments, exchange.peer.conversation)
         if isinstance(call, Attempt):
             return call.result
+        named = {"name": call.definition["name"]}
         result = await self._hub.forward(
-            exchange,
-            call,
-            "tools/call",
-            lambda cleared: {"name": call.definition["name"], "arguments": cleared},
+            exchange, call, "tools/call", lambda sent: {**named, "arguments": sent}
         )
         self._on_result(call.server, result)
         return result
@@ -141,9 +138,8 @@ class Tools:
         return len(tools) > _MOST_TOOLS or diet.model_tokens(tools) > _MOST_TOKENS
 
     def _sources(self) -> object:
-        return self._firewall.tools_version(), {
-            server: c.tools for server, c in self._upstreams.connections.items()
-        }
+        listed = {server: each.tools for server, each in self._upstreams.connections.items()}
+        return self._firewall.tools_version(), listed
 
     def _gather(self) -> _Catalogue:
         version, tools = self._sources(), {}

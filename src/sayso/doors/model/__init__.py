@@ -3,7 +3,3 @@
 A *request* is masked on its way to the provider. In the *answer*, tool calls that no later door
 covers are judged, and text may be revealed for a person. A *dialect* is one API's way to say these.
 """
-
-from sayso.doors.model.door import Asked, ModelDoor, Relayed
-
-__all__ = ["Asked", "ModelDoor", "Relayed"]

@@ -23,15 +23,17 @@ from sayso.policy.plan import Code, Refusal
 from sayso.terms import AGENT_KEY_PREFIX, JsonObject
 from sayso.threads import in_thread
 
-# The endpoints whose requests can be scanned. Every other one is refused.
-
 
 class Dialect(NamedTuple):
+    """How one API's answers are read: whole, or as a stream."""
+
     whole: Callable[[JsonObject, Turn], Awaitable[None]]
     streamed: Callable[[AsyncIterator[ServerEvent], Turn], AsyncIterator[bytes]]
 
 
 class Endpoint(NamedTuple):
+    """How a provider's endpoint is scanned. One that is not listed is refused."""
+
     dialect: Dialect | None = None
     """None where the answer has neither text nor calls."""
     is_chat: bool = True
@@ -67,10 +69,8 @@ def check(body: JsonObject, endpoint: Endpoint) -> None:
         raise InputError("token numbers cannot be scanned. Send the input as text")
 
 
-# Takes a client's request to the provider, and the answer back.
-
 Headers = Sequence[tuple[str, str]]
-_OF_ONE_HOP = frozenset({
+_HOP_BY_HOP = frozenset({
     "host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "expect", "date",
     "proxy-authorization", "content-length", "content-encoding", "accept-encoding", "cookie", "set-cookie",
     "origin", "referer", "forwarded", "x-real-ip",
@@ -81,6 +81,8 @@ CLAUDE_CODE = "x-claude-code-session-id"
 
 @dataclass(frozen=True)
 class Asked:
+    """A client's HTTP request, and the agent that it comes from."""
+
     agent: str
     method: str
     path: str
@@ -99,6 +101,8 @@ class Relayed(Protocol):
 
 
 class ModelDoor:
+    """Masks each request, sends it to the provider, and judges the tool calls in the answer."""
+
     def __init__(self, firewall: Firewall) -> None:
         self._firewall, self._done = firewall, Recent()
 
@@ -114,7 +118,7 @@ class ModelDoor:
             await self._client.aclose()
 
     async def relay(self, asked: Asked, out: Relayed) -> None:
-        """Raises UpstreamError if the answer broke off after it had begun: the client must see it break."""
+        """Relay a request. Raises UpstreamError if the answer breaks off, so that the client sees that."""
         provider = asked.path.partition("/")[0]
         if not (endpoint := endpoint_for(asked.method, asked.path)):
             refusal = Refusal(Code.BAD_INPUT, "this endpoint cannot be scanned, so nothing was sent")
@@ -142,21 +146,13 @@ class ModelDoor:
             raise InputError("the address holds a private value")
         session = next((value for name, value in asked.headers if name == CLAUDE_CODE), "")
         body = _parsed(asked.body) if asked.method == "POST" else {}
-        turn = Turn(
-            firewall,
-            asked.agent,
-            (asked.conversation or session)[:200],
-            provider,
-            body,
-            self._done,
-            bool(session),
-        )
+        conversation = (asked.conversation or session)[:200]
+        turn = Turn(firewall, asked.agent, conversation, provider, body, self._done, bool(session))
         if asked.method == "POST":
             check(body, endpoint)
             # With no tools, Claude Code is having a page or an output summed up, as the user's turn.
-            turn.mask(
-                is_chat=endpoint.is_chat, hears=bool(endpoint.dialect and (body.get("tools") or not session))
-            )
+            hears = bool(endpoint.dialect and (body.get("tools") or not session))
+            turn.mask(is_chat=endpoint.is_chat, hears=hears)
             if endpoint.after_masking:
                 endpoint.after_masking(turn)
         url = firewall.policy.file.models.address(provider, asked.path.partition("/v1/")[2])
@@ -170,15 +166,15 @@ class ModelDoor:
 
 async def _answer(response: httpx.Response, dialect: Dialect | None, turn: Turn, out: Relayed) -> None:
     headers = [(n.decode("latin-1").lower(), v.decode("latin-1")) for n, v in response.headers.raw]
-    headers = [(name, value) for name, value in headers if name not in _OF_ONE_HOP]
+    headers = [(name, value) for name, value in headers if name not in _HOP_BY_HOP]
     chunks = response.aiter_bytes()
     if response.has_redirect_location:  # the client would follow it with its own, unmasked, request
         cause = f"the provider redirects. Put its final address in `models.{turn.provider}`"
         return await _fail(out, 502, Refusal(Code.UPSTREAM_FAILED, cause))
     if dialect and response.is_success:
-        if "text/event-stream" not in response.headers.get("content-type", "") and not (
-            turn.body.get("stream") and "json" not in response.headers.get("content-type", "")
-        ):
+        kind = response.headers.get("content-type", "")
+        is_stream = "text/event-stream" in kind or (turn.body.get("stream") and "json" not in kind)
+        if not is_stream:
             return await _whole(chunks, response.status_code, headers, dialect, turn, out)
         turn.on_wait = lambda: out.write(b": waiting for the owner\n\n")
         chunks = dialect.streamed(streams.events_in(chunks), turn)
@@ -222,15 +218,13 @@ def _parsed(content: bytes) -> JsonObject:
 
 
 def _outgoing(headers: Headers, provider: str) -> Headers:
-    """A client that gives its agent key as the API key gets the provider's from our environment."""
+    """Choose the provider's headers. An agent key gives way to the provider's key from our environment."""
     ours = ("x-sayso-", "x-forwarded-")
-    kept = [(n, v) for n, v in headers if n not in _OF_ONE_HOP and not n.startswith(ours)]
+    kept = [(n, v) for n, v in headers if n not in _HOP_BY_HOP and not n.startswith(ours)]
     theirs = [(name, value) for name, value in kept if AGENT_KEY_PREFIX not in value]
     name, lead = _KEY_HEADERS[provider]
-    key, has_key = (
-        os.environ.get(f"{provider.upper()}_API_KEY"),
-        {"authorization", "x-api-key"} & dict(theirs).keys(),
-    )
+    key = os.environ.get(f"{provider.upper()}_API_KEY")
+    has_key = {"authorization", "x-api-key"} & dict(theirs).keys()
     return [*theirs, (name, lead + key)] if key and theirs != kept and not has_key else theirs
 
 

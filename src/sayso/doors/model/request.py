@@ -2,37 +2,24 @@
 
 import json
 import re
+import tomllib
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from importlib.resources import files
 from typing import Literal, NamedTuple
 
 from sayso.errors import InputError
 from sayso.limits import MAX_DEPTH, TOO_DEEP, read_json
 from sayso.terms import Json, JsonObject
 
-# A tool call in any dialect, and where its arguments stand.
-
 Form = Literal["object", "json", "text"]
-# By the type of a block or item: the key of its arguments, and their form.
-_TYPED: dict[str, tuple[str, Form]] = {
-    "tool_use": ("input", "object"),
-    "function_call": ("arguments", "json"),
-    "custom_tool_call": ("input", "text"),
-    "local_shell_call": ("action", "object"),
-    "shell_call": ("action", "object"),
-    "computer_call": ("action", "object"),
-    "apply_patch_call": ("operation", "object"),
-}
-# Chat Completions puts the name and the arguments one level down.
-_NESTED: dict[str, tuple[str, Form]] = {
-    "function": ("arguments", "json"),
-    "custom": ("input", "text"),
-    "function_call": ("arguments", "json"),
-}
+_KEYS = tomllib.loads((files(__package__) / "request_keys.toml").read_text("utf-8"))
 
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A tool call in any dialect. Its arguments are under `key` in `holder`."""
+
     id: str
     name: str
     holder: JsonObject = field(repr=False)
@@ -67,11 +54,11 @@ class ToolCall:
 def call_in(node: JsonObject) -> ToolCall | None:
     """The call that the client is to run, if `node` is one."""
     kind, call_id = str(node.get("type")), str(node.get("call_id") or node.get("id") or "")
-    if kind in _TYPED:
-        key, form = _TYPED[kind]
+    if kind in _KEYS["typed_calls"]:
+        key, form = _KEYS["typed_calls"][kind]
         key = "actions" if node.get("actions") and kind == "computer_call" else key
         return ToolCall(call_id, str(node.get("name") or kind.removesuffix("_call")), node, key, form)
-    for name, (key, form) in _NESTED.items():
+    for name, (key, form) in _KEYS["nested_calls"].items():
         if isinstance(inner := node.get(name), dict) and key in inner:
             return ToolCall(call_id or str(inner.get("name")), str(inner.get("name")), inner, key, form)
     return None
@@ -81,9 +68,8 @@ def answered_by(node: JsonObject) -> str | None:
     """The id of the call, if `node` is a tool's result."""
     kind = str(node.get("type"))
     if kind == "tool_result" or kind.endswith("_call_output") or node.get("role") in ("tool", "function"):
-        return str(
-            next(filter(None, map(node.get, ("tool_use_id", "call_id", "tool_call_id", "name", "id"))), "")
-        )
+        keys = ("tool_use_id", "call_id", "tool_call_id", "name", "id")
+        return str(next(filter(None, map(node.get, keys)), ""))
     return None
 
 
@@ -99,23 +85,9 @@ def definitions_in(body: JsonObject) -> dict[str, JsonObject]:
     return found
 
 
-# Takes a request apart. Every text in it is masked, unless it is known to be the protocol's own.
-
-_WORD_KEYS = frozenset({
-    "type", "role", "model", "id", "call_id", "tool_use_id", "tool_call_id", "tool_name", "file_id", "status",
-    "previous_response_id", "conversation", "container", "media_type", "format", "required", "include",
-})  # fmt: skip
+_WORD_KEYS, _OPAQUE_KEYS, _FREE_KEYS = (frozenset(_KEYS[kind]) for kind in ("words", "opaque", "free"))
 _WORD = re.compile(r"(?=[^A-Za-z]*[A-Za-z])[\w.:/+-]*", re.ASCII)
 _NAME = re.compile(r"[A-Za-z_$][\w$.:/\[\]-]*", re.ASCII)
-# Signed or encrypted by the provider, or a schema's syntax. A changed byte breaks them.
-_OPAQUE_KEYS = frozenset({
-    "signature", "thought_signature", "encrypted_content", "encrypted_index", "encrypted_stdout", "pattern",
-    "$ref", "$schema",
-})  # fmt: skip
-# Data of any shape, whose keys help to tell what its values are.
-_FREE_KEYS = frozenset({
-    "metadata", "default", "const", "enum", "examples", "input_examples", "variables", "input",
-})  # fmt: skip
 _NAMED_SCHEMAS = ("properties", "$defs", "definitions")
 _BASE64_KEYS = ("data", "file_data", "result")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]{8,}={0,2}\s*")
@@ -132,7 +104,12 @@ class Voice(Enum):
     OTHER = auto()
 
 
+_VOICES = {"user": Voice.USER, "system": Voice.SYSTEM, "developer": Voice.SYSTEM}
+
+
 class TextSlot(NamedTuple):
+    """A place in a request that holds something to mask."""
+
     holder: Json
     key: str | int
     voice: Voice = Voice.OTHER
@@ -154,6 +131,8 @@ class TextSlot(NamedTuple):
 
 
 class ToolResult(NamedTuple):
+    """A tool's result in a request, with the call that it answers."""
+
     call_id: str
     call: ToolCall | None
     """None where the provider keeps the history."""
@@ -162,6 +141,8 @@ class ToolResult(NamedTuple):
 
 @dataclass
 class Parts:
+    """All that a request holds to mask, and its tool calls and results."""
+
     slots: list[TextSlot] = field(default_factory=list)
     calls: list[ToolCall] = field(default_factory=list)
     results: list[ToolResult] = field(default_factory=list)
@@ -198,9 +179,7 @@ class Parts:
     def _walk_object(self, node: JsonObject, voice: Voice, depth: int) -> None:
         call, call_id, first = call_in(node), answered_by(node), len(self.slots)
         if "role" in node:
-            voice = {"user": Voice.USER, "system": Voice.SYSTEM, "developer": Voice.SYSTEM}.get(
-                str(node["role"]), Voice.OTHER
-            )
+            voice = _VOICES.get(str(node["role"]), Voice.OTHER)
         if call:
             self.calls.append(call)
         for key, value in node.items():

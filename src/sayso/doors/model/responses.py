@@ -15,19 +15,18 @@ _OURS = "msg_sayso_"
 
 
 def continue_from(turn: Turn) -> None:
-    """Where the provider keeps the history, it has each refused call, and wants a result for it."""
+    """Add a result for each refused call, which a provider that keeps the history still waits for."""
     body, said = turn.body, turn.body.get("input") or []
     for item in said if isinstance(said, list) else ():
         if isinstance(item, dict) and str(item.get("id")).startswith(_OURS):
             del item["id"]  # the provider would look it up
-    for owed in turn.transcript.calls(
-        [turn.transcript.key("refused", body.get("previous_response_id"))]
-    ).values():
+    refused = turn.transcript.key("refused", body.get("previous_response_id"))
+    for owed in turn.transcript.calls([refused]).values():
         body["input"] = [*owed, *(said if isinstance(said, list) else [{"role": "user", "content": said}])]
 
 
 async def whole(answer: JsonObject, turn: Turn, judged: dict[int, JsonObject] | None = None) -> None:
-    """`judged` has the items that a stream has given out already, by their place."""
+    """Reveal and judge a whole answer. `judged` has the items that a stream gave out already, by place."""
     items, owed = answer.get("output") or [], []
     for place, item in enumerate(items):
         items[place] = (judged or {}).get(place) or await _item(dict(item), turn)

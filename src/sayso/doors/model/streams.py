@@ -16,6 +16,8 @@ _END = re.compile(rb"(?>\r\n|\n|\r(?!\Z)){2}")
 
 
 class ServerEvent(NamedTuple):
+    """One server-sent event: its bytes, and its JSON."""
+
     raw: bytes
     data: JsonObject
     """Empty for a comment, and for the `[DONE]` of OpenAI."""
@@ -54,10 +56,9 @@ def _parsed(raw: bytes) -> ServerEvent:
     return ServerEvent(raw, data if isinstance(data, dict) else {})
 
 
-# The texts of a streamed answer, each of which arrives in chunks.
-
-
 class Texts:
+    """The texts of a streamed answer, each of which arrives in chunks."""
+
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._revealers = defaultdict[Hashable, Revealer](turn.revealer)

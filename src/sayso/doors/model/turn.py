@@ -106,7 +106,7 @@ class Revealer:
 
 
 def _ends_of(url: str) -> str:
-    """How it opens decides what closes it. Reading the middle again for each token would be quadratic."""
+    """Keep a URL's two ends, which decide what closes it. Rereading it for each token would be quadratic."""
     url = _SPACES.sub(" ", url)
     return url if len(url) < 200 else url[:100] + url[-100:]
 
@@ -168,10 +168,10 @@ class Turn:
                 call = self._call(asked.name, asked.arguments())
             except InputError as error:
                 refused = await self.firewall.refuse(self.agent, CLIENT, Refusal(Code.BAD_INPUT, str(error)))
-                return _told(asked, refused)
+                return _refusal_text(asked, refused)
             cleared = await self.firewall.clear(call, Waiting(self.on_wait))
             if isinstance(cleared, Attempt):
-                return _told(asked, cleared)
+                return _refusal_text(asked, cleared)
             unjudged = {key: value for key, value in asked.arguments().items() if key not in call.arguments}
             asked.put(cleared.arguments | unjudged)
             note["call"] = call.id
@@ -189,15 +189,14 @@ class Turn:
         return shown
 
     async def end(self) -> None:
-        """Before the client learns that the answer is whole."""
+        """Keep the answer's texts in the transcript, before the client learns that the answer is whole."""
         said, self.said = self.said, []
         await in_thread(self.transcript.keep_lines, said)
 
     async def _value_of(self, token: str) -> str | None:
         if token not in self._values:
-            self._values[token] = (await in_thread(prompts.revealable, self.firewall, self.agent, token)).get(
-                token
-            )
+            shown = await in_thread(prompts.revealable, self.firewall, self.agent, token)
+            self._values[token] = shown.get(token)
         return self._values[token]
 
     def _is_covered(self, name: str) -> bool:
@@ -210,15 +209,8 @@ class Turn:
             event = Event(Stage.BEFORE, self.conversation, None, tool, server, arguments)
             return call_for(event, self.agent, self.firewall.policy)
         definition = self._definitions.get(name, {"name": name})
-        return Call(
-            self.agent,
-            CLIENT,
-            definition,
-            arguments,
-            self.conversation,
-            upstream=own_upstream(CLIENT),
-            shortens=False,
-        )
+        upstream, session = own_upstream(CLIENT), self.conversation
+        return Call(self.agent, CLIENT, definition, arguments, session, upstream=upstream, shortens=False)
 
     def _keep(self, asked: ToolCall, note: JsonObject) -> None:
         self.transcript.keep_call([self.transcript.key(asked.id), self._key_of(asked)], note)
@@ -226,7 +218,7 @@ class Turn:
             self.transcript.keep_lines(leaf.text for leaf in leaves_of(asked.arguments()))
 
     def _key_of(self, asked: ToolCall) -> str:
-        """Providers reuse ids, and clients respell JSON."""
+        """A key for a call, by its parsed arguments too: providers reuse ids, and clients respell JSON."""
         try:
             return self.transcript.key(asked.id, asked.name, asked.arguments())
         except InputError:
@@ -261,9 +253,8 @@ class Turn:
         """The masked texts; none for a result that a later door has masked."""
         asked = result.call
         if note:
-            asked = ToolCall(
-                result.call_id, note["name"], {note["key"]: note["written"]}, note["key"], note["form"]
-            )
+            holder = {note["key"]: note["written"]}
+            asked = ToolCall(result.call_id, note["name"], holder, note["key"], note["form"])
         was_covered = "call" not in note if note else asked and self._is_covered(asked.name)
         if was_covered:
             return []
@@ -275,6 +266,6 @@ class Turn:
         return self.firewall.receive_texts(call, texts)
 
 
-def _told(asked: ToolCall, refused: Attempt) -> str:
+def _refusal_text(asked: ToolCall, refused: Attempt) -> str:
     why = refusal_text(refused.refusal) if refused.refusal else "Sayso refused it."
     return f"The call to {asked.name} was not run. {why}"

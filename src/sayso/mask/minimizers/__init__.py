@@ -20,15 +20,6 @@ __all__ = ["WITHHELD", "default_minimizer", "minimize", "need_in_sentence"]
 
 WITHHELD = "[withheld by Sayso]"
 
-_DEFAULTS = {
-    "contact.email": "alias",
-    "contact.phone": "alias",
-    "financial.card": "virtual-card",
-    "health.allergy": "dietary-need",
-    "health.medication": "generic-name",
-    "identity.dob": "age-range",
-    "identity.name": "first-name",
-}
 # No address, name or prescription is longer. The bound also keeps every pattern here cheap.
 _LONGEST = 500
 
@@ -37,7 +28,7 @@ def default_minimizer(data_type: str, tier: Tier) -> str:
     """The minimizer for a rule that names none."""
     if data_type == "location.precise":
         return "neighborhood" if tier == Tier.PARTNER else "coarse-location"
-    return _DEFAULTS.get(data_type, "redact")
+    return str(table("defaults").get(data_type, "redact"))
 
 
 def minimize(name: str, value: Value, item: SavedItem | None, today: date) -> str | None:

@@ -157,7 +157,7 @@ def _exemptions(sentence: Sentence, core: Core, keys: Keys, effect: Effect) -> l
     return scopes
 
 
-# Turns noun phrases into the keys of a scope.
+# From noun phrases to the keys of a scope.
 
 T = TypeVar("T")
 
@@ -231,7 +231,7 @@ def _data_keys(noun: Phrase, data: list[str]) -> Keys:
     return {"data": distinct(data)} | ({} if saved[0] is None else {"saved": saved[0]})
 
 
-# Refuses rules that are well worded but would not do what their sentence promises.
+# Checks for rules that are well worded but would not do what their sentence promises.
 
 
 def check_hard_lines(rule: Rule) -> None:

@@ -1,56 +1,15 @@
-"""The orders in which the core of a sentence may stand.
-
-A frame is a regular expression over kinds of phrase. SENDER is a party that gives data and USER one
-that uses it; every other PARTY receives it.
-"""
+"""Fits the core of a sentence to one of the frames in policy/data/sentence_grammar.yaml."""
 
 import re
 from functools import cache
 from typing import NamedTuple
 
+from sayso.policy import bundled
 from sayso.policy.sentences.lexicon import Phrase, refusal, text_of, unplaced
 from sayso.policy.sentences.modifiers import Sentence
 
-# Each may use the ones below it.
-_PARTS = {
-    "clause": """
-        gives | goes | takes | SENDER modal gives | USER modal uses | uses
-        | PARTY modal (IT? takes_it | GIVEN (ACCESS? DATA)) | DATA modal goes
-    """,
-    "gives": "GIVE (DATA? target? | TO? PARTY (NOT? ACCESS | TO | ABOUT)? DATA | ACCESS DATA target)",
-    "takes": "PARTY OK? TO? takes_it",
-    "takes_it": "(SEE | HAS (?=NOT? ACCESS) | WANTS) (NOT? ACCESS)? DATA",
-    "uses": "USE DATA (target | WHEN gives)?",
-    "goes": "(GIVEN | GO | SEEN) (target | BY PARTY)? | SEE PARTY | LEAVE | GO PARTY",
-    "reduce": "REDUCE | CHANGE",
-    "lead": "IT? AUX* NOT? AUX*",
-    "modal": "AUX* NOT? AUX* (OK? TO AUX?)?",
-    "target": "(TO | FOR) PARTY | ANYWHERE",
-}
-_FRAMES = (
-    "lead (OK TO?)? IT? AUX* clause",  # never share D with P; it's fine to share D; P may see D
-    "lead (LET | OK (FOR | TO | WHEN)?) IT? TO? clause",  # let P see D; it's fine for P to see D
-    "lead (LET | BLOCK) (PARTY ACCESS? DATA | ACCESS? DATA (target | BY PARTY)?)",  # deny P access to D
-    "lead (LET | BLOCK) PARTY TO DATA",  # trust P with D
-    "lead (LET | BLOCK) DATA GIVE target?",  # allow D sharing with P
-    "PARTY AUX+ NOT? OK ACCESS? DATA | DATA AUX+ NOT? FOR PARTY",  # P is allowed D; D is not for P
-    "lead GIVE PARTY OK TO (takes_it | USE DATA)",  # give P permission to see D
-    "lead BLOCK (PARTY | TO? gives | GIVE OF DATA target? | USE OF? DATA)",  # stop sharing D
-    "lead (BLOCK | KEEP) DATA PRIVATE? FROM PARTY",  # hide D from P
-    "lead (BLOCK | KEEP) (PARTY (FROM | TO)? takes_it | PARTY FROM DATA)",  # stop P from seeing D
-    "lead (BLOCK | KEEP) (SENDER (FROM | TO)? gives | USER (FROM | TO)? uses)",
-    "lead (BLOCK | KEEP) DATA FROM AUX? goes",  # stop D from going to P
-    "lead BLOCK DATA AUX? goes",
-    "lead KEEP DATA (PRIVATE | LOCAL)",
-    "lead LET DATA TO? AUX? KEEP? (PRIVATE (FROM PARTY)? | LOCAL)",  # I want D kept private
-    "DATA modal (KEEP? (PRIVATE ((FROM | TO | FOR) PARTY)? | LOCAL) | KEEP FROM PARTY)",  # D is private
-    "PARTY modal PRIVATE (FROM | TO) (takes_it | USE? DATA)",  # P is forbidden to see D
-    "(DATA | gives) AUX+ NOT? (OK | PRIVATE) (TO GIVE)? target?",  # D is fine to share with P
-    "lead reduce DATA ((TO | FOR | FROM) PARTY | WHEN (IT? GIVE IT? | IT AUX? (GO | GIVEN)) target)?",
-    "WHEN IT? GIVE target lead (USE | reduce) DATA",  # when sharing with P, redact D
-    "lead reduce DATA WHEN PARTY SEE IT",  # redact D before P sees it
-    "NOT DATA target? | (?P<bare> lead FOR? DATA AUX* (target | WHEN IT AUX? goes)?)",  # no D for P
-)
+_GRAMMAR = bundled.table("sentence_grammar")
+_FRAMES, _PARTS = _GRAMMAR["frames"], _GRAMMAR["parts"]
 _NEGATIVE = ("NOT", "BLOCK", "KEEP", "PRIVATE", "LOCAL")
 # No real core is this long, and matching a long run of "do do do" would take minutes.
 _LONGEST = 24

@@ -1,4 +1,4 @@
-"""Groups a sentence's words into phrases, and says what each means."""
+"""Cuts a sentence into words, groups them into phrases, and says what each means."""
 
 import re
 import unicodedata
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ruamel.yaml import YAML
 
 from sayso.errors import InputError
+from sayso.policy import bundled
 from sayso.policy.sentences.times import read_moment
 from sayso.terms import DATA_TYPES, Json
 
@@ -28,12 +29,7 @@ _WORD = re.compile(
     r"|(?P<silent>(?<=\w)[-_](?=\w)|['\"“”`])|\S",
     re.IGNORECASE,
 )
-_SPELLED_OUT = {
-    "can't": "can not", "cant": "can not", "cannot": "can not", "won't": "will not", "wont": "will not",
-    "shan't": "shall not", "dont": "do not", "doesnt": "does not", "shouldnt": "should not",
-    "mustnt": "must not", "isnt": "is not", "arent": "are not", "its": "it s", "im": "i am", "'s": "s",
-    "'m": "am", "'re": "are", "'d": "would", "'ll": "will", "'ve": "have", "(": ",", ")": ",",
-}  # fmt: skip
+_SPELLED_OUT: dict[str, str] = bundled.table("sentence_words")["spelled_out"]
 
 
 class Word(NamedTuple):
@@ -202,8 +198,6 @@ def _table() -> Json:
     return YAML(typ="safe").load((files(__package__) / "vocabulary.yaml").read_text("utf-8"))
 
 
-# Groups a sentence's words into phrases, and refuses those that mean nothing here.
-
 _LONGEST = 12
 _BEFORE_A_NAME = (
     "TO", "FROM", "LET", "BLOCK", "GIVE", "FOR", "BY", "EXCEPT", "ONLY", "AND", "BEFORE", "KEEP",
@@ -211,6 +205,7 @@ _BEFORE_A_NAME = (
 
 
 def scan(sentence: str, names: Lexicon, now: datetime) -> list[Phrase]:
+    """Group a sentence's words into phrases, and refuse those that mean nothing here."""
     text = tidy(sentence)
     words = split(text)
     keys = tuple(word.key for word in words)

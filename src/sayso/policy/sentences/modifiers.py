@@ -177,8 +177,6 @@ def _exemptions(sentence: Sentence, phrases: list[Phrase], at: int) -> int:
             return at
 
 
-# Joins nouns with their articles, and lists of nouns into one phrase whose `parts` are the items.
-
 NOUNS = ("DATA", "PARTY", "PURPOSE")
 _BEFORE_A_NOUN = ("ARTICLE", "ALL", "NO", "SAVED", "FOUND")
 _VERBS = ("GIVE", "GIVEN", "SEE", "SEEN", "USE")
@@ -193,6 +191,7 @@ def kind_at(phrases: list[Phrase], at: int) -> str:
 
 
 def join_nouns(phrases: list[Phrase]) -> list[Phrase]:
+    """Join nouns with their articles, and each list of nouns into one phrase whose `parts` are its items."""
     return _lists(_stand_ins(_articles(phrases)))
 
 

@@ -4,28 +4,16 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta, timezone
 
-_SMALL = (
-    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBERS: dict[str, float] = {
-    **{word: n for n, word in enumerate(_SMALL.split(), 1)},
-    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
-    **{f"{tens} {word}": 10 * t + n
-       for t, tens in enumerate(_TENS.split(), 2) for n, word in enumerate(_SMALL.split()[:9], 1)},
-    "a": 1, "an": 1, "half a": 0.5, "half an": 0.5, "a half": 0.5, "a couple of": 2, "a couple": 2,
-}  # fmt: skip
-_DAY = 24 * 60
-_MINUTES = {
-    "minute": 1, "min": 1, "hour": 60, "hr": 60, "h": 60, "day": _DAY, "d": _DAY, "week": 7 * _DAY,
-    "fortnight": 14 * _DAY, "month": 30 * _DAY, "year": 365 * _DAY,
-}  # fmt: skip
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
-    "november", "december",
-)  # fmt: skip
+from sayso.policy import bundled
+
+_ENGLISH = bundled.table("sentence_words")
+_WEEKDAYS: list[str] = _ENGLISH["weekdays"]
+_MONTHS: list[str] = _ENGLISH["months"]
+_MINUTES: dict[str, int] = _ENGLISH["minutes"]
+_SIMPLE: dict[str, float] = _ENGLISH["numbers"]
+_TENS = {word: n for word, n in _SIMPLE.items() if n >= 20}
+_DIGITS = list(_SIMPLE.items())[:9]
+_NUMBERS = _SIMPLE | {f"{tens} {digit}": t + n for tens, t in _TENS.items() for digit, n in _DIGITS}
 _LONGEST = 9
 
 _SPAN = re.compile(

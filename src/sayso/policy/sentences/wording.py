@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from sayso.policy import bundled
 from sayso.policy.model import Rule, Scope
 from sayso.policy.rules import data_match
 from sayso.terms import DATA_TYPES, HARD_LINE_TYPES, Effect, label_of
@@ -12,21 +13,9 @@ _ORDER = (
     "title",
 )  # fmt: skip
 _GROUPS = {data_type.partition(".")[0] for data_type in DATA_TYPES}
-_PARTIES = {
-    "*": "anyone", "self": "your own servers", "llm": "the model", "public-sector": "public bodies",
-    "open-data": "open-data services", "partner": "partners", "unknown": "unknown hosts",
-}  # fmt: skip
-_PURPOSES = {
-    "lookup": "lookups", "reservation": "reservations", "payment": "payments",
-    "unspecified": "an unspecified purpose",
-}  # fmt: skip
-_FORMS = {
-    "coarse-location": "a coarse location", "neighborhood": "a neighborhood",
-    "intersection": "the nearest intersection", "alias": "an alias", "virtual-card": "a virtual card",
-    "age-range": "an age range", "first-name": "a first name", "initials": "initials",
-    "dietary-need": "a dietary need", "generic-name": "a generic name", "token": "a token",
-    "redact": "a redaction mark",
-}  # fmt: skip
+_PARTIES, _PURPOSES, _FORMS = (
+    bundled.table("sentence_words")[key] for key in ("parties", "purposes", "forms")
+)
 
 
 def as_written(rule: Rule) -> dict[str, Any]:

@@ -40,7 +40,7 @@ _SCOPES = {
 
 def events_of(entry: JsonObject, owner: Owner) -> Iterator[JsonObject]:
     view = shapes.entry(entry)
-    for kind, keys in (*_told(entry_from_json(entry), owner, view), ("ledger.append", {"entry": view})):
+    for kind, keys in (*_own_events(entry_from_json(entry), owner, view), ("ledger.append", {"entry": view})):
         yield {"type": kind, "ts": view["ts"], **stated(**keys)}
 
 
@@ -79,7 +79,7 @@ def consent_of(request: Request, *, revealed: bool) -> JsonObject:
     }
 
 
-def _told(entry: Entry, owner: Owner, view: JsonObject) -> Iterator[tuple[str, JsonObject]]:
+def _own_events(entry: Entry, owner: Owner, view: JsonObject) -> Iterator[tuple[str, JsonObject]]:
     """Yield the type and keys of each event that an entry stands for, apart from `ledger.append`."""
     call: JsonObject = {"runId": entry.conversation, "callId": entry.call, "tool": entry.tool}
     to = {**call, "recipientId": entry.recipient, "agent": entry.agent}

@@ -23,16 +23,16 @@ from sayso.web.compat import assistant, connections, policies, reports, shapes, 
 from sayso.web.compat.events import consent_of, follow, position, recent
 from sayso.web.context import Here, WebContext
 
-router = APIRouter(prefix="/api", tags=["state"])
+router = APIRouter()
 
 
-@router.get("/health")
+@router.get("/api/health", tags=["state"])
 def health(here: Here) -> JsonObject:
     """Say that the server is up. This needs no token. The status is 503 while the store cannot be read."""
     return {"ok": True, "mode": "server", "version": __version__, "ledger": here.owner.ledger.last_seq()}
 
 
-@router.get("/state")
+@router.get("/api/state", tags=["state"])
 async def read_state(here: Here) -> Response:
     """The whole state. Only `pendingConsents` and `chat` hold private values; a first look is recorded."""
     if await in_thread(_has_unseen_upstream, here):
@@ -67,9 +67,6 @@ def _state(here: WebContext) -> JsonObject:
     }
 
 
-# Figures from the ledger, so that every process and replica gives the same ones.
-
-metrics_router = APIRouter(tags=["metrics"])
 _COUNTERS = {
     "calls": ("calls", "Calls that were judged."),
     "shared": ("values_shared", "Values that were sent exactly."),
@@ -82,7 +79,7 @@ _COUNTERS = {
 }
 
 
-@metrics_router.get("/api/v1/metrics/summary")
+@router.get("/api/v1/metrics/summary", tags=["metrics"])
 def summarize(here: Here) -> JsonObject:
     figures = _Figures.of(here.owner)
     return {
@@ -93,8 +90,8 @@ def summarize(here: Here) -> JsonObject:
     }
 
 
-@metrics_router.get("/metrics")
-@metrics_router.get("/api/v1/metrics")
+@router.get("/metrics", tags=["metrics"])
+@router.get("/api/v1/metrics", tags=["metrics"])
 def scrape(here: Here) -> Response:
     """The metrics, in Prometheus's text format."""
     return Response(generate_latest(_Figures.of(here.owner)), media_type=CONTENT_TYPE_LATEST)
@@ -102,6 +99,8 @@ def scrape(here: Here) -> Response:
 
 @dataclass(frozen=True)
 class _Figures:
+    """Figures from the ledger, so that every process and replica gives the same ones."""
+
     entries: int
     counts: dict[str, int]
     sessions: int
@@ -130,13 +129,10 @@ class _Figures:
         yield GaugeMetricFamily("sayso_sessions_active", "Sessions seen in the last day.", self.sessions)
 
 
-# The feed, as server-sent events.
-
-events_router = APIRouter(prefix="/api", tags=["events"])
 _PING_SECONDS = 15
 
 
-@events_router.get("/events", response_class=EventSourceResponse, status_code=200)
+@router.get("/api/events", tags=["events"], response_class=EventSourceResponse, status_code=200)
 async def follow_events(
     here: Here, last_event_id: Annotated[int | None, Header(ge=0)] = None
 ) -> EventSourceResponse:
@@ -145,9 +141,8 @@ async def follow_events(
     seq = seq if last_event_id is None else min(seq, last_event_id)
 
     def now(name: str, event_id: str | None = None) -> ServerSentEvent:
-        return ServerSentEvent(
-            json.dumps({"ts": milliseconds(here.firewall.clock())}), event=name, id=event_id
-        )
+        data = json.dumps({"ts": milliseconds(here.firewall.clock())})
+        return ServerSentEvent(data, event=name, id=event_id)
 
     async def events() -> AsyncIterator[ServerSentEvent]:
         yield now("hello", str(seq))
@@ -159,7 +154,7 @@ async def follow_events(
     )
 
 
-@events_router.get("/recent-events")
+@router.get("/api/recent-events", tags=["events"])
 def recent_events(here: Here) -> list[JsonObject]:
     """The last 150 events, oldest first."""
     return recent(here)

@@ -15,7 +15,7 @@ from sayso.owner.connections import HELD, Pin
 from sayso.policy.tools import describe
 from sayso.showcase.assistant.settings import OwnToolsOnly
 from sayso.terms import DEFAULT_AGENT, JsonObject, Tier, Trust
-from sayso.web.context import Here, Switch, WebContext, worst_probes
+from sayso.web.context import Here, Named, Switch, WebContext, worst_probes
 from sayso.web.dashboard.rendering import page, part
 
 router = APIRouter()
@@ -41,12 +41,6 @@ class NewTrust(Body):
 
     server: str
     trust: Trust
-
-
-class PassageId(Body):
-    """Names a quarantined passage."""
-
-    id: str
 
 
 class SessionId(Body):
@@ -109,12 +103,12 @@ def approve_tool(body: Reviewed, here: Here) -> JsonObject:
 
 
 @router.post("/dashboard/passages/read")
-def read_passage(body: PassageId, here: Here) -> Response:
+def read_passage(body: Named, here: Here) -> Response:
     return part("passage", passage=here.owner.sessions.read(body.id))
 
 
 @router.post("/dashboard/passages/release")
-def release_passage(body: PassageId, here: Here) -> JsonObject:
+def release_passage(body: Named, here: Here) -> JsonObject:
     here.owner.sessions.release(body.id)
     return {"released": 1}
 
@@ -128,6 +122,7 @@ def reset_session(body: SessionId, here: Here) -> JsonObject:
 def _server(here: WebContext, server: str, pins: list[Pin]) -> JsonObject:
     policy, upstreams = here.firewall.policy, here.router.upstreams
     upstream, link = policy.upstreams.get(server), upstreams.connections.get(server)
+    is_local = upstream and upstream.command
     trouble = upstreams.trouble(server) if link else None
     said = here.owner.tools.last_stderr(server) if trouble else None
     return {
@@ -135,9 +130,7 @@ def _server(here: WebContext, server: str, pins: list[Pin]) -> JsonObject:
         "upstream": upstream,
         "tier": upstream and policy.tier(server),
         "trust": upstream and describe(policy, server, {"name": ""}).trust,
-        "tiers": [
-            t for t in Tier if t is not Tier.LLM and (t is not Tier.SELF or (upstream and upstream.command))
-        ],
+        "tiers": [tier for tier in Tier if tier is not Tier.LLM and (tier is not Tier.SELF or is_local)],
         "is_checked": link is not None,
         "trouble": trouble and here.firewall.redact(trouble),
         "said": said,

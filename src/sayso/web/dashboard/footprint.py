@@ -5,29 +5,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import Response
 
-from sayso.doors.http.context import Body
 from sayso.owner import deletions
 from sayso.owner.deletions import Deletion
 from sayso.owner.reports import disclosures, letters
 from sayso.terms import JsonObject, Tier
-from sayso.web.context import Here, WebContext
+from sayso.web.context import Here, Named, WebContext
 from sayso.web.dashboard import rendering
 from sayso.web.dashboard.rendering import page, part
 
 router = APIRouter()
 _PAGE = 40
-
-
-class Named(Body):
-    """The id of a recipient or of a deletion request."""
-
-    id: str
-
-
-class LetterToSend(Named):
-    """A draft, and where to mail it."""
-
-    to: str | None = None
 
 
 @router.get("/footprint")
@@ -65,21 +52,6 @@ def draft(body: Named, here: Here) -> Response:
 @router.post("/dashboard/deletions/read")
 def read(body: Named, here: Here) -> Response:
     return _letter(here, body.id)
-
-
-@router.post("/dashboard/deletions/send")
-def send(body: LetterToSend, here: Here) -> JsonObject:
-    return {"id": here.owner.deletions.send(body.id, body.to)[0].id}
-
-
-@router.post("/dashboard/deletions/sent")
-def mark_sent(body: Named, here: Here) -> JsonObject:
-    return {"id": here.owner.deletions.mark_sent(body.id).id}
-
-
-@router.post("/dashboard/deletions/confirm")
-def confirm(body: Named, here: Here) -> JsonObject:
-    return {"id": here.owner.deletions.confirm(body.id).id}
 
 
 @router.post("/dashboard/deletions/eml")

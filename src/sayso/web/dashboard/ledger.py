@@ -83,6 +83,5 @@ def tamper(here: Here) -> Response:
     target = next((entry for entry in early if entry["kind"] == "call"), early[0])
     forged = target | {"time": f"{int(target['time'][:4]) - 1}{target['time'][4:]}"}
     copy = [forged if entry is target else entry for entry in early]
-    return part(
-        "verdict", verdict=exports.verify_export(json.dumps(one).encode() for one in copy), forged=forged
-    )
+    verdict = exports.verify_export(json.dumps(one).encode() for one in copy)
+    return part("verdict", verdict=verdict, forged=forged)

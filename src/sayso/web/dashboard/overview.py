@@ -46,9 +46,7 @@ def receipt_sheet(run: str, here: Here) -> Response:
     for line in (*turn.receipt["shared"], *turn.receipt["withheld"]):
         rule, joint, rest = line["reason"].partition(";")
         line["reason"] = (titles.get(rule) or rule) + joint + rest
-    lines: dict[str, list[JsonObject]] = defaultdict(
-        list, {call["recipientId"]: [] for call in turn.receipt["calls"]}
-    )
+    lines = defaultdict[str, list[JsonObject]](list, {c["recipientId"]: [] for c in turn.receipt["calls"]})
     for line in turn.receipt["shared"]:
         lines[line["recipientId"]].append(line | {"state": "exact" if line["form"] == "exact" else "approx"})
     for line in turn.receipt["withheld"]:
@@ -56,25 +54,16 @@ def receipt_sheet(run: str, here: Here) -> Response:
     if turn.receipt["agent"] != "claude":  # results are masked for a model even where none runs
         lines.pop(MODEL.id, None)
     sent = [event["request"] for event in here.feed.own(run) if event["type"] == "llm.egress"]
-    return part(
-        "receipt",
-        turn=turn,
-        lines=lines,
-        policy=policy,
-        model=MODEL,
-        request=sent
-        and json.dumps({key: sent[-1][key] for key in ("system", "messages")}, indent=1, ensure_ascii=False),
-    )
+    last = {key: sent[-1][key] for key in ("system", "messages")} if sent else None
+    request = last and json.dumps(last, indent=1, ensure_ascii=False)
+    return part("receipt", turn=turn, lines=lines, policy=policy, model=MODEL, request=request)
 
 
 def _so_far(here: WebContext, run: str) -> JsonObject:
-    last = {event["type"]: event for event in here.feed.own(run)}
-    wanted = {
-        "prompt": ("run.start", "prompt"),
-        "step": ("agent.step", "text"),
-        "draft": ("agent.draft", "text"),
-    }
-    return {"id": run} | {name: last.get(kind, {}).get(key, "") for name, (kind, key) in wanted.items()}
+    """The prompt of a run that is going on, with its latest step and draft."""
+    last = {event["type"]: event.get("text") or event.get("prompt", "") for event in here.feed.own(run)}
+    kinds = {"prompt": "run.start", "step": "agent.step", "draft": "agent.draft"}
+    return {"id": run} | {name: last.get(kind, "") for name, kind in kinds.items()}
 
 
 def _last_error(here: WebContext) -> str | None:

@@ -11,7 +11,7 @@ from sayso.doors.http.context import Body
 from sayso.errors import InputError
 from sayso.owner import policy_edits
 from sayso.policy import sentences
-from sayso.policy.graph.tiers import review_status
+from sayso.policy.graph import review_status
 from sayso.policy.model import Budget
 from sayso.terms import DEFAULT_AGENT, NAME, JsonObject, Purpose
 from sayso.web.context import Here, TextBody

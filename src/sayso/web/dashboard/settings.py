@@ -45,11 +45,11 @@ def settings_page(here: Here) -> Response:
 def set_approvals(body: ApprovalsForm, here: Here) -> JsonObject:
     before = here.firewall.policy.file.approvals.model_dump()
     changed = {key: value for key, value in body.model_dump().items() if value != before[key]}
-    whole = {
-        key: int(value) for key, value in changed.items() if isinstance(value, float) and value.is_integer()
-    }
+    for key, value in changed.items():
+        if isinstance(value, float) and value.is_integer():  # written as 30, not 30.0
+            changed[key] = int(value)
     if changed:
-        here.owner.policy.set_keys(["approvals"], changed | whole)
+        here.owner.policy.set_keys(["approvals"], changed)
     return {"ok": True}
 
 

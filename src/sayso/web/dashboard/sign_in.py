@@ -23,12 +23,9 @@ def sign_in(request: Request, here: Here, code: Short = "") -> Response:
     """Sign a browser in. It also stands in for each page, since following a link sends no key."""
     access = here.owner.access
     browser = access.sign_in(code) if code else None
-    is_known = BROWSER_HEADER not in request.headers and access.knows_browser(
-        cookie_of(access, request.headers)
-    )
-    reply = render(
-        "entrance", key=browser and browser.key, is_known=bool(browser or is_known), had_code=bool(code)
-    )
+    cookie = cookie_of(access, request.headers)
+    is_known = bool(browser) or (BROWSER_HEADER not in request.headers and access.knows_browser(cookie))
+    reply = render("entrance", key=browser and browser.key, is_known=is_known, had_code=bool(code))
     if browser:
         reply.set_cookie(
             access.cookie_name(request.headers["host"]),
