@@ -2,6 +2,7 @@
 
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -31,3 +32,9 @@ def test_each_imported_library_is_declared():
     libraries = {name.partition(".")[0] for name in modules} - {"sayso", *sys.stdlib_module_names}
     providers = packages_distributions()
     assert [name for name in libraries if declared.isdisjoint(map(normal, providers.get(name, [name])))] == []
+
+
+def test_a_hook_loads_neither_the_mcp_sdk_nor_a_web_server():
+    code = "import sys, sayso.doors.hooks.door; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert {"mcp", "starlette", "httpx", "alembic", "typer"} & set(loaded.split()) == set()

@@ -22,7 +22,7 @@ from sayso.store.repos.recipients import DraftDeletion
 from sayso.store.store import Store
 from sayso.terms import Json, JsonObject
 from sayso.threads import in_thread
-from sayso.upstreams import launch
+from sayso.upstreams import launch, process
 from sayso.upstreams.client import ClientFacts, Wire
 
 # The types that the protocol demands. A client rejects a whole list for one malformed item, and through
@@ -313,7 +313,7 @@ class Connection:
 
             transport = server.connected(self._draft_deletion)
         elif self.upstream.command:
-            transport = launch.started(self.upstream, saved, self.stderr, inherit_all=self._inherit_all)
+            transport = process.started(self.upstream, saved, self.stderr, inherit_all=self._inherit_all)
         else:
             from sayso.upstreams import remote
 
