@@ -5,16 +5,16 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from sayso.adapters.jsonc import places_in
 from sayso.errors import InputError, file_errors
 from sayso.mask.walk import Path as KeyPath
 from sayso.policy.graph import Chain, Graphs, HandOff, is_too_deep
 from sayso.policy.graph.model import ConsentGraph, is_comment
-from sayso.policy.validate import suggestion
+from sayso.policy.validate import keys_at, suggestion
 from sayso.terms import JsonObject
 
 MAX_BYTES = 1_000_000
@@ -179,17 +179,3 @@ def _describe(detail: Any) -> str:
         case kind if kind in _SHAPES:
             return f"{subject} must be {_SHAPES[kind]}."
     return f"{subject}: {detail['msg'][0].lower()}{detail['msg'][1:]}."
-
-
-def keys_at(model: type[BaseModel], path: KeyPath) -> list[str]:
-    """The keys that a file of this model may have at `path`."""
-    for part in path:
-        field = next((f for name, f in model.model_fields.items() if (f.alias or name) == part), None)
-        model = (field and _section(field.annotation)) or model
-    return [field.alias or name for name, field in model.model_fields.items()]
-
-
-def _section(annotation: Any) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_section, get_args(annotation))), None)

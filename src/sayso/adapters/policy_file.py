@@ -20,13 +20,12 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from sayso.adapters.graph_file import keys_at, load_graphs
 from sayso.errors import InputError, file_errors
 from sayso.mask.walk import Path as KeyPath
 from sayso.policy import bundled
 from sayso.policy.model import PolicyFile, Upstream
 from sayso.policy.policy import Policy
-from sayso.policy.validate import PolicyError, errors_in, suggestion
+from sayso.policy.validate import PolicyError, errors_in, keys_at, suggestion
 from sayso.terms import Json, JsonObject
 
 MAX_BYTES = 1_000_000
@@ -144,6 +143,8 @@ def parse(content: bytes, path: Path) -> tuple[Policy, list[str]]:
 def _with_graph(policy: Policy, path: Path) -> Policy:
     if policy.file.graph is None:
         return policy
+    from sayso.adapters.graph_file import load_graphs  # slow to import, and most policies have no graph
+
     graph_path = (path.parent / Path(policy.file.graph).expanduser()).resolve()
     graphs, files = load_graphs(graph_path)
     return Policy(policy.file, graphs, str(graph_path), tuple(map(str, files)))

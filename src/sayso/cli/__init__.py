@@ -1,5 +1,6 @@
 """The `sayso` command. Each command imports what it needs when it runs, so that start-up stays quick."""
 
+import gc
 import io
 import sys
 
@@ -13,8 +14,10 @@ def main() -> None:
         if options := command.options_in(sys.argv[1:]):
             command.run(options)
 
+    gc.disable()  # imports make many objects and next to no garbage
     from sayso.cli.app import app_for
 
+    gc.enable()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
+
+from pydantic import BaseModel
 
 from sayso.mask.walk import Path
 from sayso.policy import bundled
@@ -163,3 +165,17 @@ def json_schema() -> JsonObject:
     definitions["Upstream"]["properties"]["args"]["items"] = _SCALAR
     definitions["Upstream"]["properties"]["env"]["additionalProperties"] = _SCALAR
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Sayso policy"}
+
+
+def keys_at(model: type[BaseModel], path: Iterable[str | int]) -> list[str]:
+    """The keys that a file of this model may have at `path`."""
+    for part in path:
+        field = next((f for name, f in model.model_fields.items() if (f.alias or name) == part), None)
+        model = (field and _section(field.annotation)) or model
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _section(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section, get_args(annotation))), None)

@@ -6,6 +6,7 @@ from sayso.errors import InputError, UpstreamError
 from sayso.firewall import prompts, sessions
 from sayso.owner.reports import index, receipts, sheets
 from sayso.owner.reports.footprint import footprint
+from sayso.showcase.assistant.run import receipt_view
 from sayso.store.ledger.index import discard
 from sayso.web.compat import shapes
 
@@ -91,7 +92,7 @@ def test_a_session_starts_at_its_last_reset(evening):
 
 
 def test_reports_take_the_shapes_of_the_http_api(evening):
-    receipt = shapes.receipt(receipts.session_receipt(evening.store), "run_1", "Book a table")
+    receipt = receipt_view(receipts.session_receipt(evening.store), "run_1", "Book a table")
     assert (receipt["runId"], receipt["startedAt"]) == ("run_1", evening.now * 1000)
     assert [(s["category"], s["recipientId"], s["form"]) for s in receipt["shared"]] == [
         ("contact.phone", "crm", "exact"),
