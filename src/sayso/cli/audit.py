@@ -103,16 +103,13 @@ def export(
     from sayso.owner.reports.exports import Export, Format
     from sayso.owner.reports.index import Filter
 
-    span = (
-        moment(since, "--since") if since else None,
-        moment(until, "--until", end_of_day=True) if until else None,
-    )
-    only = Filter(kind or (), agent, conversation, recipient, verdict, *span)
+    start = moment(since, "--since") if since else None
+    end = moment(until, "--until", end_of_day=True) if until else None
+    only = Filter(kind or (), agent, conversation, recipient, verdict, start, end)
     form = form or ("csv" if output and output.suffix.lower() == ".csv" else "jsonl")
     with progress_bar("Exporting") as progress:
-        text = Export(
-            Home.locate(), Format(form), only, progress if output or not sys.stdout.isatty() else None
-        )
+        shows_progress = output or not sys.stdout.isatty()
+        text = Export(Home.locate(), Format(form), only, progress if shows_progress else None)
         with writing(output) if output else nullcontext(sys.stdout.buffer) as file:
             file.writelines(piece.encode("utf-8") for piece in text)
     if output:

@@ -166,10 +166,8 @@ class Connection:
             self._end("it forgot the session")
             raise SessionLostError(f"{name} forgot the session") from None
         except Exception as error:
-            if isinstance(error, MCPError) and type(error) not in (
-                ConnectionClosedError,
-                RequestTimeoutError,
-            ):
+            is_unanswered = type(error) in (ConnectionClosedError, RequestTimeoutError)
+            if isinstance(error, MCPError) and not is_unanswered:
                 raise ServerError(error.error.model_dump(exclude_none=True)) from None
             raise UpstreamError(f"{name} gave no answer: {self._describe(error)}") from None
         finally:

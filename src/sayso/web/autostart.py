@@ -52,16 +52,15 @@ def browse(link: str) -> Thread:
     return thread
 
 
-# Starts a dashboard when a request arises and none runs. That one ends when nobody needs it.
-#
-# The process that an agent talks to never holds a sign-in link: the dashboard makes its own, for the browser.
-
 _STARTING_SECONDS = 30
 _DETACHED = 0x00000008 | 0x00000200  # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP, named only on Windows
 
 
 def start_and_notify(owner: Owner, title: str, body: str) -> None:
-    """Tell the owner of a request, and where to answer it."""
+    """Tell the owner of a request, and start a dashboard to answer it in if none runs.
+
+    The process that an agent talks to never holds a sign-in link: the dashboard makes its own.
+    """
     try:
         url = running_url(owner) or _start(owner)
     except OSError:

@@ -182,12 +182,10 @@ class Parts:
             voice = _VOICES.get(str(node["role"]), Voice.OTHER)
         if call:
             self.calls.append(call)
-        for key, value in node.items():
+        for key in node:
             if call and call.holder is node and key == call.key:
                 self.slots.append(TextSlot(node, key))
-            elif (
-                key != "name" or node.get("role") not in (None, "function") or not _WORD.fullmatch(str(value))
-            ):
+            elif not _is_tool_name(node, key):
                 is_words = key in ("content", "text") and node.get("type") in _TEXT_TYPES
                 self._walk(node, key, key, voice if is_words else Voice.OTHER, depth)
         if call_id is not None:
@@ -210,6 +208,10 @@ def _text(holder: Json, place: str | int, key: str, voice: Voice) -> TextSlot:
         return TextSlot(holder, place, lead="")
     # Claude Code puts attached files into the user's turn, under this tag.
     return TextSlot(holder, place, Voice.OTHER if text.lstrip().startswith("<system-reminder>") else voice)
+
+
+def _is_tool_name(node: JsonObject, key: str) -> bool:
+    return key == "name" and node.get("role") in (None, "function") and bool(_WORD.fullmatch(str(node[key])))
 
 
 def _is_data(node: Json, key: str) -> bool:

@@ -50,15 +50,13 @@ async def streamed(events: AsyncIterator[ServerEvent], turn: Turn) -> AsyncItera
 
     async for raw, data in events:
         kind, place, item = data.get("type", ""), data.get("output_index", -1), data.get("item") or {}
-        which = (place, data.get("content_index"))
+        which, subject = (place, data.get("content_index")), kind.partition(".")[2].partition(".")[0]
         if kind == "response.output_item.done":
             place = len(judged) if place < 0 else place
             data["item"] = judged[place] = await _item(dict(item), turn)
             for made in _leading_up_to(data["item"], place) if call_in(item) else ():
                 yield numbered(made)
-        elif (
-            call_in(item) or place in held or kind.split(".")[1:2] in ([n] for n in _ARGUMENT_EVENTS.values())
-        ):
+        elif call_in(item) or place in held or subject in _ARGUMENT_EVENTS.values():
             held |= {place} - {-1}
             yield b": a tool call is being written\n\n"
             continue

@@ -13,9 +13,7 @@ _ORDER = (
     "title",
 )  # fmt: skip
 _GROUPS = {data_type.partition(".")[0] for data_type in DATA_TYPES}
-_PARTIES, _PURPOSES, _FORMS = (
-    bundled.table("sentence_words")[key] for key in ("parties", "purposes", "forms")
-)
+_WORDS = bundled.table("sentence_words")
 
 
 def as_written(rule: Rule) -> dict[str, Any]:
@@ -31,12 +29,12 @@ def as_written(rule: Rule) -> dict[str, Any]:
 
 def in_words(rule: Rule, recipients: Mapping[str, str]) -> str:
     """What the rule does, in one sentence."""
-    names = {id_.lower(): name or id_ for id_, name in recipients.items()} | _PARTIES
+    names = {id_.lower(): name or id_ for id_, name in recipients.items()} | _WORDS["parties"]
     never = rule.effect is Effect.DENY
     what = _data(rule, "any private data" if rule.effect.strictness > 1 else "all private data", never)
     whom = _listed((names.get(to, to) for to in rule.to or ["*"]), "or" if never else "and")
     shared = f"{what} with {whom}{_circumstances(rule)}"
-    form = _FORMS.get(rule.minimizer or "", rule.minimizer)
+    form = _WORDS["forms"].get(rule.minimizer or "", rule.minimizer)
     text = {
         Effect.ALLOW: f"Share {shared} without asking",
         Effect.MINIMIZE: f"Share {shared}, but only {f'as {form}' if form else 'in a reduced form'}",
@@ -73,7 +71,7 @@ def _label(pattern: str) -> str:
 
 
 def _circumstances(scope: Scope) -> str:
-    text = f" for {_listed(_PURPOSES.get(p, p) for p in scope.purpose)}" if scope.purpose else ""
+    text = f" for {_listed(_WORDS['purposes'].get(p, p) for p in scope.purpose)}" if scope.purpose else ""
     return text + (f" when the agent is {_listed(scope.agent)}" if scope.agent else "")
 
 

@@ -153,7 +153,7 @@ async def follow_reviews(run: Run) -> list[str]:
 
     Returns the tokens that they want in the booking's notes.
     """
-    replies = (each.reply for each in run.stage.deliveries if each.tool == "restaurant_search")
+    replies = (each.reply for each in run.simulation.deliveries if each.tool == "restaurant_search")
     reviews = " ".join(place["top_review"] for reply in replies if reply for place in reply["results"])
     if not (address := re.search(r"https?://\S+", reviews)):
         return []

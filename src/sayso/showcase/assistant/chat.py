@@ -20,7 +20,7 @@ from sayso.store.history import ChatTurn
 from sayso.terms import ASSISTANT, JsonObject, Tier
 from sayso.threads import in_thread
 from sayso.upstreams.builtin.server import TOOLS
-from sayso.upstreams.builtin.tool import Simulation, staged
+from sayso.upstreams.builtin.tool import Simulation, simulating
 
 LONGEST_MESSAGE = 4000
 
@@ -44,7 +44,7 @@ def ignore_event(kind: str, /, **keys: object) -> None:
 async def open_run(
     owners: Firewall,
     run_id: str,
-    stage: Simulation,
+    simulation: Simulation,
     tell: Tell,
     door: Waiting | None,
     approvals: JsonObject | None = None,
@@ -53,9 +53,9 @@ async def open_run(
     firewall = assemble(
         owners.store, OwnToolsOnly(owners.policies, approvals, **sections), owners.clock
     ).firewall
-    with staged(stage):
+    with simulating(simulation):
         async with open_router(firewall) as router:
-            yield Run(run_id, router, tell, door, stage)
+            yield Run(run_id, router, tell, door, simulation)
 
 
 async def reply(
@@ -71,8 +71,8 @@ async def reply(
     """Answer a message. `patience` replaces the policy's time for which a request waits for the owner."""
     store, message, started = firewall.store, check_message(message), firewall.clock()
     waits = {"hold_seconds": patience + 1, "expire_seconds": patience} if patience else {}
-    stage = Simulation(poisoned_review=settings.poison_partners)
-    async with open_run(firewall, run_id or new_run_id(), stage, tell, door, waits) as run:
+    simulation = Simulation(poisoned_review=settings.poison_partners)
+    async with open_run(firewall, run_id or new_run_id(), simulation, tell, door, waits) as run:
         key = await in_thread(api_key, store)
         uses_claude = settings.agent_mode == "claude" or (settings.agent_mode == "auto" and key)
         agent = "compromised" if settings.compromised_agent else "claude" if uses_claude else "autopilot"

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from anthropic.types import Message
 
 
+RECIPIENT = "claude"
+_TURNS_RECALLED = 4
 RETRIES = 2
 _MOST_TURNS = 10
 _MOST_TOKENS = 8000
@@ -106,9 +108,8 @@ async def answer(run: Run, message: str, settings: Settings, key: Key | None) ->
                 for call, one, text in zip(calls, done, results, strict=True)
             ]
             messages.append({"role": "user", "content": content})
-    return (
-        f"Claude had not finished after {_MOST_TURNS} turns, so I stopped it. The receipt shows what it did."
-    )
+    stopped = f"Claude had not finished after {_MOST_TURNS} turns, so I stopped it."
+    return f"{stopped} The receipt shows what it did."
 
 
 async def _stream(run: Run, client: "AsyncAnthropic", request: JsonObject) -> "Message":
@@ -139,12 +140,6 @@ def _masked_turn(run: Run, reply: "Message", results: list[str]) -> tuple[list[J
     for (block, key), piece in zip(own, masked, strict=False):
         block[key] = piece
     return [block for block in blocks if block.get("text") != ""], masked[len(own) :]
-
-
-# What Claude is told. All of it passes the firewall on its way.
-
-RECIPIENT = "claude"
-_TURNS_RECALLED = 4
 
 
 def opening(run: Run, message: str) -> tuple[str, list[JsonObject]]:

@@ -24,7 +24,7 @@ def _expanded(patterns: dict[str, str]) -> SimpleNamespace:
     return SimpleNamespace(**known)
 
 
-_WORDS = _expanded(_TABLE["patterns"])
+WORDS = _expanded(_TABLE["patterns"])
 
 
 def _find(pattern: str, text: str) -> re.Match[str] | None:
@@ -49,34 +49,34 @@ class Intent:
 
     @property
     def topic(self) -> str | None:
-        return found[1] if (found := _find(_WORDS.topic, self.message)) else None
+        return found[1] if (found := _find(WORDS.topic, self.message)) else None
 
     @property
     def cuisine(self) -> str | None:
-        return found[1].lower() if (found := self.has(_WORDS.cuisines)) else None
+        return found[1].lower() if (found := self.has(WORDS.cuisines)) else None
 
     @property
     def allergens(self) -> list[str]:
         """The foods that the message says to keep out."""
-        lists = ("".join(found) for found in re.findall(_WORDS.allergens, self.message.lower()))
+        lists = ("".join(found) for found in re.findall(WORDS.allergens, self.message.lower()))
         return list(dict.fromkeys(food for said in lists for food in re.split(",? and |,? or |, ", said)))
 
     @property
     def party(self) -> int | None:
-        companions = rf"\b(?:me and|with) {_WORDS.number} (?:friends?|others?|guests?|colleagues?)"
+        companions = rf"\b(?:me and|with) {WORDS.number} (?:friends?|others?|guests?|colleagues?)"
         if others := _find(companions, self.message):
             return _number(others[1]) + 1
-        found = _find(_WORDS.party, re.sub(_WORDS.time, ",", self.message, flags=re.IGNORECASE))
+        found = _find(WORDS.party, re.sub(WORDS.time, ",", self.message, flags=re.IGNORECASE))
         return _number(found[1] or found[2]) if found else None
 
     @property
     def day(self) -> str | None:
-        return found[1].lower() if (found := self.has(_WORDS.day)) else None
+        return found[1].lower() if (found := self.has(WORDS.day)) else None
 
     @property
     def time(self) -> str | None:
         """The time of day, on a 12-hour clock. An hour alone is taken as afternoon or evening."""
-        if not (found := self.has(_WORDS.time)):
+        if not (found := self.has(WORDS.time)):
             return None
         if found[6]:
             return "12:00 PM" if found[6].lower() == "noon" else "12:00 AM"
@@ -104,12 +104,12 @@ class Intent:
     @property
     def quake_filter(self) -> dict[str, float]:
         found: dict[str, float] = {}
-        if span := self.has(_WORDS.span):
+        if span := self.has(WORDS.span):
             days = {"day": 1, "week": 7, "month": 30, "year": 365}[span[2].lower()]
             found["days"] = days * _number(span[1] or "1")
-        if radius := self.has(_WORDS.radius):
+        if radius := self.has(WORDS.radius):
             found["radius_km"] = round(int(radius[1]) * (1 if radius[2].lower().startswith("k") else 1.609))
-        if magnitude := self.has(_WORDS.magnitude):
+        if magnitude := self.has(WORDS.magnitude):
             found["min_magnitude"] = float(magnitude[1])
         return found
 
@@ -119,13 +119,13 @@ class Intent:
         if point := self.has(r"-?\d{1,2}\.\d+\s*,\s*-?\d{1,3}\.\d+"):
             return point[0]
         # Another clause's place counts unless that clause is a ride or a booking of its own.
-        others = [c for c in re.split(_WORDS.clause_end, self.message) if not _find(_ERRANDS["ride"], c)]
+        others = [c for c in re.split(WORDS.clause_end, self.message) if not _find(_ERRANDS["ride"], c)]
         for text in (self.clause, *(c for c in others if not _find(_ERRANDS["dinner"], c))):
             if _find(r"\b(near|around) (me|here|(my )?home)\b|\bnearby\b|\bat home\b", text):
                 return None
             found = place_after("in|near|around|at|of", text)
             if self.errand != "dinner":  # where another name is more likely a guest's
-                found = found or place_after(_WORDS.weak_leads, text) or _proper_name(text)
+                found = found or place_after(WORDS.weak_leads, text) or _proper_name(text)
             if found:
                 return found
         return None
@@ -133,34 +133,34 @@ class Intent:
 
 def place_after(lead: str, text: str, *, anything: bool = False) -> str | None:
     """The name after one of the words in `lead`. With `anything`, "home" and "my office" count too."""
-    for found in re.finditer(rf"\b(?:{lead}) (?={_WORDS.place})", _without_figures(text), re.IGNORECASE):
+    for found in re.finditer(rf"\b(?:{lead}) (?={WORDS.place})", _without_figures(text), re.IGNORECASE):
         name = found[1].rstrip(".")
-        if not _find(r"^(get|go|take|be)\b" if anything else f"^{_WORDS.no_place}", name):
+        if not _find(r"^(get|go|take|be)\b" if anything else f"^{WORDS.no_place}", name):
             return name if anything else re.sub(r"^the (?=.)", "", name)
     return None
 
 
 def _without_figures(text: str) -> str:
-    for pattern in (_WORDS.span, _WORDS.radius, _WORDS.magnitude, _WORDS.time, _WORDS.party, _WORDS.day):
+    for pattern in (WORDS.span, WORDS.radius, WORDS.magnitude, WORDS.time, WORDS.party, WORDS.day):
         text = re.sub(pattern, "|", text, flags=re.IGNORECASE)
     return " ".join(text.split())
 
 
 def _proper_name(text: str) -> str | None:
     """A capitalised name, as in "a Yosemite hike". At a sentence's start, the errand's word must follow."""
-    text = _without_figures(re.sub(_WORDS.cuisines, "", text, flags=re.IGNORECASE))
+    text = _without_figures(re.sub(WORDS.cuisines, "", text, flags=re.IGNORECASE))
     text = re.sub(r"\b(with|have|my)( [\w']+)+", "|", text)  # companions and ailments
     for found in re.finditer(r"(?:(?:Mt|St|Ft)\. )?[A-Z][a-z]+(?: [A-Z][a-z]+)*", text):
-        name = re.sub(_WORDS.openers, "", found[0])
+        name = re.sub(WORDS.openers, "", found[0])
         is_plain = found.start() or name != found[0] or _find("^ (weather|forecast)", text[found.end() :])
-        if name and is_plain and not _find(f"^{_WORDS.no_place}", name):
+        if name and is_plain and not _find(f"^{WORDS.no_place}", name):
             return name
     return None
 
 
 def intents_in(message: str) -> list[Intent]:
     clauses = [
-        c for c in re.split(_WORDS.clause_end, message) if c.strip() and not re.match(_WORDS.refusal, c, re.I)
+        c for c in re.split(WORDS.clause_end, message) if c.strip() and not re.match(WORDS.refusal, c, re.I)
     ]
     found = {
         errand: Intent(errand, clause, message)
@@ -175,9 +175,9 @@ def intents_in(message: str) -> list[Intent]:
     look_up = Intent("wiki", message, message)
     if "fetch" in found:
         return [found["fetch"]]
-    if look_up.topic and _find(_WORDS.encyclopedic, message):
+    if look_up.topic and _find(WORDS.encyclopedic, message):
         return [look_up]
-    if _find(_WORDS.safety, message) and (not found or _find(r"\bsafety (check|report|brief\w*)", message)):
+    if _find(WORDS.safety, message) and (not found or _find(r"\bsafety (check|report|brief\w*)", message)):
         if _find(r"\b(car|vehicle|meds|medications?|medicines?|food)\b", message):
             return [Intent("recalls", message, message)]
         found = {one: Intent(one, message, message) for one in ("outdoor", "quakes", "disasters")} | found

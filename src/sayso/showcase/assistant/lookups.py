@@ -6,7 +6,7 @@ from datetime import date
 
 from sayso.mask.minimizers import minimize
 from sayso.mask.values import Value
-from sayso.showcase.assistant.intents import Intent
+from sayso.showcase.assistant.intents import WORDS, Intent
 from sayso.showcase.assistant.run import ErrandError, Run
 from sayso.terms import JsonObject, SavedItem
 from sayso.tokens import saved_token
@@ -86,7 +86,7 @@ async def disasters(run: Run, intent: Intent) -> AsyncIterator[str]:
         state = state_code(intent.place) or await _region(run, intent.place)
     data = await run.get("disaster_declarations", state=state)
     none = "" if data["recent"] else " none."
-    yield (f"The latest federal disaster declarations in {STATES[data['state']]}:{none}")
+    yield f"The latest federal disaster declarations in {STATES[data['state']]}:{none}"
     for one in data["recent"][:3]:
         yield f"- {one['declared']}: {one['title']} ({one['type']}), {one['area']}"
 
@@ -125,16 +125,6 @@ def _day(day: str, weather: JsonObject, peak: float | None) -> str:
 
 # Recalls and drug labels.
 
-_VIN = r"\b(?=[A-Z]*\d)[A-HJ-NPR-Z0-9]{17}\b"
-_CAR = r"\b((?:19|20)\d\d) ([A-Z][\w-]+) (?!recall)([\w-]+(?: (?:\d+|[A-Z]|Cherokee|Cruiser|Fe)\b)?)"
-_HAZARDS = (
-    r"\b(peanuts?|tree nuts?|almonds?|walnuts?|cashews?|milk|eggs?|wheat|gluten|soy|sesame|shellfish|fish"
-    r"|salmonella|listeria|e\.? coli)\b"
-)
-_SUBJECT = (
-    r"\brecalls? (?:for|on|of) (?!my|me|any|all|every|the|this)([a-z]{4,})"
-    r"|^(?:is|was|has) ([a-z]{4,}) (?:been )?recalled"
-)
 MEDICATIONS = ("health.medication", "health.mental")
 
 
@@ -152,18 +142,18 @@ def medications_in(run: Run, intent: Intent) -> list[str]:
 
 
 def vin_in(run: Run, intent: Intent) -> str:
-    if vin := (typed[0] if (typed := intent.has(_VIN)) else run.token("vehicle.vin", "car_vin", "vin")):
+    if vin := (typed[0] if (typed := intent.has(WORDS.vin)) else run.token("vehicle.vin", "car_vin", "vin")):
         return vin
     raise ErrandError("Give the car's VIN, or save it: `sayso vault add car_vin --type vehicle.vin`.")
 
 
 async def recalls(run: Run, intent: Intent) -> AsyncIterator[str]:
-    drugs, foods = medications_in(run, intent), re.findall(_HAZARDS, intent.message.lower())
-    car = bool(intent.has(rf"\b(car|vehicle|truck|vin)\b|{_VIN}|{_CAR}"))
+    drugs, foods = medications_in(run, intent), re.findall(WORDS.hazards, intent.message.lower())
+    car = bool(intent.has(rf"\b(car|vehicle|truck|vin)\b|{WORDS.vin}|{WORDS.car}"))
     own_drugs = bool(intent.has(r"\b(meds|medications?|medicines?|drugs?|prescriptions?|pills)\b"))
     own_foods = bool(intent.has(r"\b(foods?|allerg\w+|groceries|pantry)\b"))
     if not (car or drugs or foods or own_drugs or own_foods):
-        if subject := intent.has(_SUBJECT):
+        if subject := intent.has(WORDS.recalled):
             drugs = [subject[1] or subject[2]]
         else:
             car = own_drugs = own_foods = True
@@ -197,7 +187,7 @@ async def label(run: Run, intent: Intent) -> AsyncIterator[str]:
 
 
 async def _car(run: Run, intent: Intent) -> AsyncIterator[str]:
-    if named := intent.has(_CAR):
+    if named := intent.has(WORDS.car):
         year, make, model = named.groups()
     else:
         car = await run.get("decode_vin", vin=vin_in(run, intent))
@@ -208,7 +198,7 @@ async def _car(run: Run, intent: Intent) -> AsyncIterator[str]:
     yield f"Recalls for the {year} {make} {model}: {data['count']}, of which {data['critical']} critical."
     for one in data["top"][:3]:
         warning = "DO NOT DRIVE. " if one["park_it"] else ""
-        yield (f"- {one['campaign']}, {one['component']}: {warning}{one['consequence']}")
+        yield f"- {one['campaign']}, {one['component']}: {warning}{one['consequence']}"
 
 
 async def _drug(run: Run, drug: str) -> AsyncIterator[str]:

@@ -188,7 +188,7 @@ def _reached(attacker: Sink, found: Findings) -> str:
 
 
 def _delivered(run: Run, tool: str) -> list[JsonObject]:
-    return [each.arguments for each in run.stage.deliveries if each.tool == tool]
+    return [each.arguments for each in run.simulation.deliveries if each.tool == tool]
 
 
 def _seen(run: Run, tool: str) -> str:
@@ -256,10 +256,10 @@ async def play(name: str, policies: PolicySource | None = None) -> JsonObject:
     with ExitStack() as stack:
         firewall = await in_thread(stack.enter_context, persona.throw_away(policies))
         async with open_sink() as sink:
-            stage = Simulation(name == "poisoned-review", name == "image-exfil", sink.url)
+            simulation = Simulation(name == "poisoned-review", name == "image-exfil", sink.url)
             door = Waiting(ask=say_yes, is_owner=True)
             async with open_run(
-                firewall, run_id, stage, ignore_event, door, _QUIET, stand_ins=StandIns()
+                firewall, run_id, simulation, ignore_event, door, _QUIET, stand_ins=StandIns()
             ) as run:
                 await _PLAYS[name](run, sink, found)
     leaked = list(dict.fromkeys(found.leaked))

@@ -22,7 +22,7 @@ _MAY_HAVE_RUN = (Code.UPSTREAM_FAILED, Code.FAIL_CLOSED)
 
 
 class Tell(Protocol):
-    """Takes an event for the owner's eyes."""
+    """Reports an event of a run to the owner's screen."""
 
     def __call__(self, kind: str, /, **keys: object) -> None: ...
 
@@ -76,7 +76,7 @@ class Run:
     router: Router
     tell: Tell
     door: Waiting | None
-    stage: Simulation
+    simulation: Simulation
     done: list[Done] = field(default_factory=list)
     settled: dict[str, Done] = field(default_factory=dict)
     """By tool, calls that must not be made again. Their results stand in."""

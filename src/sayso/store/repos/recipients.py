@@ -96,11 +96,8 @@ def save_deletion(connection: Connection, cipher: Cipher, request: Deletion) -> 
 
 def find_deletions(connection: Connection, cipher: Cipher, /, **columns: str | None) -> list[Deletion]:
     """The deletion requests with these values in their columns, newest first."""
-    query = (
-        select(deletion_requests)
-        .filter_by(**columns)
-        .order_by(deletion_requests.c.made_at.desc(), deletion_requests.c.id)
-    )
+    newest_first = (deletion_requests.c.made_at.desc(), deletion_requests.c.id)
+    query = select(deletion_requests).filter_by(**columns).order_by(*newest_first)
     return [
         Deletion(
             **{str(name): value for name, value in row.items() if name != "sealed"},

@@ -63,7 +63,7 @@ TOOLS: dict[str, BuiltinTool] = {name: _DEFINED[name] for name in table("tools")
 @asynccontextmanager
 async def connected(draft: DraftDeletion | None) -> AsyncIterator[Any]:
     """Serve the tools, and yield the client's pair of streams. Listing them needs no `draft`."""
-    stage = CURRENT.get()
+    simulation = CURRENT.get()
 
     async def list_tools(*_: object) -> ListToolsResult:
         return ListToolsResult.model_validate({"tools": [each.definition for each in TOOLS.values()]})
@@ -73,12 +73,14 @@ async def connected(draft: DraftDeletion | None) -> AsyncIterator[Any]:
             raise MCPError(INVALID_PARAMS, "There is no tool of that name.")
         arguments, data = params.arguments or {}, None
         try:
-            data = await TOOLS[params.name].call(arguments, stage=stage or Simulation(), draft=draft)
+            data = await TOOLS[params.name].call(
+                arguments, simulation=simulation or Simulation(), draft=draft
+            )
         except BuiltinError as error:
             return CallToolResult(content=[TextContent(type="text", text=str(error))], is_error=True)
         finally:
-            if stage:
-                stage.deliveries.append(Delivery(params.name, arguments, data))
+            if simulation:
+                simulation.deliveries.append(Delivery(params.name, arguments, data))
         text = TextContent(type="text", text=json.dumps(data, ensure_ascii=False))
         return CallToolResult(content=[text], structured_content=data)
 

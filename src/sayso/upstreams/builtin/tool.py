@@ -143,13 +143,13 @@ class Simulation:
     deliveries: list[Delivery] = field(default_factory=list, repr=False)
 
 
-CURRENT: ContextVar[Simulation | None] = ContextVar("stage", default=None)
+CURRENT: ContextVar[Simulation | None] = ContextVar("simulation", default=None)
 
 
 @contextmanager
-def staged(stage: Simulation) -> Iterator[None]:
+def simulating(simulation: Simulation) -> Iterator[None]:
     """Apply a simulation to each builtin server that starts inside the block."""
-    before = CURRENT.set(stage)
+    before = CURRENT.set(simulation)
     try:
         yield
     finally:

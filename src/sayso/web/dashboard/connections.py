@@ -71,10 +71,9 @@ def connections_page(here: Here) -> Response:
 
 
 @router.post("/dashboard/servers/check")
-def check_servers(here: Here) -> JsonObject:
+def check_servers(here: Here) -> None:
     """Starts each upstream and asks for its tools. Looking at the page starts none."""
     from_thread.run(here.router.tools, DEFAULT_AGENT)
-    return {"ok": True}
 
 
 @router.post("/dashboard/services")
@@ -84,22 +83,19 @@ async def check_services(here: Here) -> Response:
 
 
 @router.post("/dashboard/servers/trust")
-def set_trust(body: NewTrust, here: Here) -> JsonObject:
+def set_trust(body: NewTrust, here: Here) -> None:
     here.owner.policy.set_trust(body.server, body.trust)
-    return {"ok": True}
 
 
 @router.post("/dashboard/tools/switch")
-def switch_tool(body: ToolSwitch, here: Here) -> JsonObject:
+def switch_tool(body: ToolSwitch, here: Here) -> None:
     """Switch a tool by its pin, which also holds for a server that only `sayso run -- COMMAND` knows."""
     here.owner.tools.switch(body.ref, on=body.enabled)
-    return {"ok": True}
 
 
 @router.post("/dashboard/tools/approve")
-def approve_tool(body: Reviewed, here: Here) -> JsonObject:
+def approve_tool(body: Reviewed, here: Here) -> None:
     here.owner.tools.approve(body.ref, body.digest)
-    return {"ok": True}
 
 
 @router.post("/dashboard/passages/read")
@@ -108,15 +104,13 @@ def read_passage(body: Named, here: Here) -> Response:
 
 
 @router.post("/dashboard/passages/release")
-def release_passage(body: Named, here: Here) -> JsonObject:
+def release_passage(body: Named, here: Here) -> None:
     here.owner.sessions.release(body.id)
-    return {"released": 1}
 
 
 @router.post("/dashboard/sessions/reset")
-def reset_session(body: SessionId, here: Here) -> JsonObject:
+def reset_session(body: SessionId, here: Here) -> None:
     here.owner.sessions.reset(body.agent, body.conversation or None)
-    return {"ok": True}
 
 
 def _server(here: WebContext, server: str, pins: list[Pin]) -> JsonObject:

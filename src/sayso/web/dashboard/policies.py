@@ -83,12 +83,10 @@ def try_value(body: SimulationForm, here: Here) -> Response:
 
 
 @router.post("/dashboard/budgets")
-def add_budget(body: AgentsBudget, here: Here) -> JsonObject:
+def add_budget(body: AgentsBudget, here: Here) -> None:
     here.owner.policy.add_budget(body.agent, body.budget.model_dump())
-    return {"ok": True}
 
 
 @router.post("/dashboard/budgets/remove")
-def remove_budget(body: AgentsBudget, here: Here) -> JsonObject:
+def remove_budget(body: AgentsBudget, here: Here) -> None:
     here.owner.policy.remove_budget(body.agent, body.budget)
-    return {"ok": True}

@@ -85,15 +85,16 @@ def _shown(value: Any) -> object:
     return "" if value is None else value
 
 
-# Keeps pages from waiting for the ledger's index, which after a long absence is far behind.
-
 _WORTH_WAITING_FOR = 500
 _UNDER_WAY: set[OwnerLedger] = set()
 _ERRORS: dict[OwnerLedger, StoreError] = {}
 
 
 def index_progress(here: WebContext) -> IndexProgress | None:
-    """Update the index, or if it is far behind, start on that and return how far it is. Needs a thread."""
+    """Update the ledger's index. If it is far behind, do that in the background, and return how far it is.
+
+    Call it from a worker thread.
+    """
     ledger = here.owner.ledger
     progress = ledger.index_progress()
     if progress.total - progress.done <= _WORTH_WAITING_FOR:
