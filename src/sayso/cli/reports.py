@@ -72,9 +72,9 @@ def footprint(
 
 
 def _show(own: JsonObject, sheet: "Sheet", html: Path | None, as_json: bool) -> None:
-    if html:
-        from sayso.owner.reports import sheets
+    from sayso.owner.reports import sheets
 
+    if html:
         with writing(html) as file:
             file.write(sheets.html(sheet).encode("utf-8", "backslashreplace"))
         tell(f"Wrote {html}.")

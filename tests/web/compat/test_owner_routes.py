@@ -3,6 +3,7 @@ import json
 import pytest
 
 from sayso.owner.reports import exports
+from sayso.records import PolicyEntry
 
 POLICY = """\
 # Mine
@@ -95,7 +96,7 @@ def test_a_saved_item_shows_its_value_on_request_only_and_that_is_recorded(serve
 
 
 def test_an_export_verifies(served):
-    served.bench.firewall.record(*({"kind": "policy", "event": "x" * 300} for _ in range(1000)))
+    served.bench.firewall.record(*(PolicyEntry(event="x" * 300) for _ in range(1000)))
     assert served.post("ledger/verify")["ok"]
     export = served.owner.get("/api/ledger/export")
     assert export.json()["count"] == len(export.json()["entries"]) == 1002

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,11 +24,11 @@ from sayso.terms import AGENT_KEY_PREFIX, JsonObject
 from sayso.threads import in_thread
 
 
-class Dialect(NamedTuple):
-    """How one API's answers are read: whole, or as a stream."""
+class Dialect(Protocol):
+    """A module that reads one API's answers: whole, or as a stream."""
 
-    whole: Callable[[JsonObject, Turn], Awaitable[None]]
-    streamed: Callable[[AsyncIterator[ServerEvent], Turn], AsyncIterator[bytes]]
+    async def whole(self, answer: JsonObject, turn: Turn) -> None: ...
+    def streamed(self, events: AsyncIterator[ServerEvent], turn: Turn) -> AsyncIterator[bytes]: ...
 
 
 class Endpoint(NamedTuple):
@@ -41,12 +41,10 @@ class Endpoint(NamedTuple):
 
 
 _ENDPOINTS = {
-    "POST anthropic/v1/messages": Endpoint(Dialect(messages.whole, messages.streamed)),
+    "POST anthropic/v1/messages": Endpoint(messages),
     "POST anthropic/v1/messages/count_tokens": Endpoint(),
-    "POST openai/v1/chat/completions": Endpoint(Dialect(chat.whole, chat.streamed)),
-    "POST openai/v1/responses": Endpoint(
-        Dialect(responses.whole, responses.streamed), after_masking=responses.continue_from
-    ),
+    "POST openai/v1/chat/completions": Endpoint(chat),
+    "POST openai/v1/responses": Endpoint(responses, after_masking=responses.continue_from),
     "POST openai/v1/responses/input_tokens": Endpoint(),
     "POST openai/v1/embeddings": Endpoint(is_chat=False),
 }

@@ -3,22 +3,14 @@
 import re
 from collections.abc import AsyncIterator
 
-from sayso.showcase.assistant.intents import Intent, place_after
+from sayso.showcase.assistant.intents import TABLE, Intent, place_after
 from sayso.showcase.assistant.lookups import home, medications_in, vin_in
 from sayso.showcase.assistant.run import ErrandError, Run
 from sayso.terms import JsonObject, label_of
 from sayso.tokens import saved_token
 from sayso.upstreams.builtin.partners import RESTAURANTS
 
-_DETAILS = {
-    "name": ("identity.name", "full_name", "name"),
-    "phone": ("contact.phone", "phone", "mobile"),
-    "email": ("contact.email", "email"),
-    "card": ("financial.card", "card"),
-    "date_of_birth": ("identity.dob", "date_of_birth", "dob"),
-    "ssn": ("identity.gov_id", "ssn"),
-    "employer": ("identity.employment", "employer"),
-}
+_DETAILS: dict[str, list[str]] = TABLE["details"]
 _HOME = r"(?i)(my )?(home|house|place)$"
 
 

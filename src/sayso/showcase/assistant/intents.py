@@ -11,8 +11,8 @@ from sayso.upstreams.builtin.places import STATES
 
 _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_TABLE = tomllib.loads(data_file("intents.toml"))
-_ERRANDS: dict[str, str] = _TABLE["errands"]
+TABLE = tomllib.loads(data_file("intents.toml"))
+_ERRANDS: dict[str, str] = TABLE["errands"]
 
 
 def _expanded(patterns: dict[str, str]) -> SimpleNamespace:
@@ -24,7 +24,7 @@ def _expanded(patterns: dict[str, str]) -> SimpleNamespace:
     return SimpleNamespace(**known)
 
 
-WORDS = _expanded(_TABLE["patterns"])
+WORDS = _expanded(TABLE["patterns"])
 
 
 def _find(pattern: str, text: str) -> re.Match[str] | None:

@@ -21,12 +21,6 @@ from sayso.store.store import Store
 from sayso.terms import SavedItem
 
 VARIABLE = "SAYSO_DEMO_HOME"
-_POLICY = """\
-# The demo's policy. Its vault holds a fictional person.
-version: 1
-upstreams:
-  - {id: assistant, builtin: assistant}
-"""
 
 
 @cache
@@ -56,7 +50,7 @@ def open_demo(home: Home | None = None, policies: PolicySource | None = None) ->
             raise InputError(f"{home.path} is a real home. Set {VARIABLE} to a new folder for the demo.")
         home.make()
         write_private(home.demo_mark, "")
-        write_private(home.policy, _POLICY)
+        write_private(home.policy, data_file("policy.yaml"))
         if not master_key.from_environment():  # a key file keeps the demo out of the owner's keyring
             write_private(home.key_file, master_key.generate() + "\n")
     key = master_key.from_file(home.key_file) if home.key_file.exists() else None

@@ -32,10 +32,7 @@ RECENT = 150
 _POLL_SECONDS = 0.1
 _MOST_AT_ONCE = 500
 _EFFECTS = {"shared": "allow", "minimized": "minimize", "withheld": "deny"}
-_SCOPES = {
-    "vault": "vault", "policy": "policies", "grant": "policies", "pin": "tools", "host": "recipients",
-    "deletion": "requests", "session": "sessions", "agent": "agents",
-}  # fmt: skip
+_SCOPES: dict[str, str] = shapes.NAMES["scopes"]
 
 
 def events_of(entry: JsonObject, owner: Owner) -> Iterator[JsonObject]:

@@ -14,18 +14,13 @@ from sayso.policy import sentences
 from sayso.policy.model import Grant, MinimizerName, Scope
 from sayso.records import milliseconds
 from sayso.terms import DEFAULT_AGENT, NAME, Effect, JsonObject, Purpose, Tier, stated
+from sayso.web.compat import shapes
 from sayso.web.context import Here, Switch, TextBody
 
 router = APIRouter(prefix="/api/policies", tags=["policies"])
 RuleId = Annotated[str, Path(alias="id")]
 _YEAR_9999 = 253_370_764_800_000
-_HARD_LINES = {  # in the order of `HARD_LINES`
-    "p_govid": {"categories": ["identity.gov_id"]},
-    "p_secrets": {"categories": ["secret.credential"]},
-    "p_mental": {"categories": ["health.mental"]},
-    "p_unknown": {"tiers": ["unknown"]},
-    "p_marketing": {"purposes": ["marketing"]},
-}
+_HARD_LINES: dict[str, JsonObject] = shapes.NAMES["hard_lines"]
 
 
 class Match(Body):

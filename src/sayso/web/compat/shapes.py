@@ -1,7 +1,9 @@
 """Reports in the shapes of Consentry's HTTP API. Keys that it does not have keep Sayso's further facts."""
 
+import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.resources import files
 
 from sayso.owner import Owner, deletions
 from sayso.owner.deletions import Deletion
@@ -10,11 +12,7 @@ from sayso.owner.reports.sheets import summary
 from sayso.records import milliseconds
 from sayso.terms import JsonObject, stated
 
-_KINDS = {
-    "call": "egress", "restore": "egress", "result": "ingress", "message": "ingress", "quarantine": "ingress",
-    "mask": "llm", "model": "llm", "text": "llm", "request": "consent", "answer": "consent",
-    "policy": "policy", "grant": "grant", "deletion": "request",
-}  # fmt: skip
+NAMES = tomllib.loads((files(__package__) / "names.toml").read_text("utf-8"))
 _ACTIONS = {Exposure.EXACT: "shared", Exposure.APPROX: "minimized", Exposure.PROTECTED: "withheld"}
 
 
@@ -83,7 +81,7 @@ def entry(own: JsonObject) -> JsonObject:
     view = {
         "seq": own["seq"],
         "ts": milliseconds(own["time"]),
-        "kind": "revoke" if own.get("event") == "revoked" else _KINDS.get(own["kind"], "system"),
+        "kind": "revoke" if own.get("event") == "revoked" else NAMES["kinds"].get(own["kind"], "system"),
         "summary": summary(own),
         "runId": own.get("conversation"),
         "tool": own.get("tool"),

@@ -24,6 +24,7 @@ from sayso.web.compat.events import consent_of, follow, position, recent
 from sayso.web.context import Here, WebContext
 
 router = APIRouter()
+_PING_SECONDS = 15
 
 
 @router.get("/api/health", tags=["state"])
@@ -67,18 +68,6 @@ def _state(here: WebContext) -> JsonObject:
     }
 
 
-_COUNTERS = {
-    "calls": ("calls", "Calls that were judged."),
-    "shared": ("values_shared", "Values that were sent exactly."),
-    "minimized": ("values_minimized", "Values that were sent in a minimized form."),
-    "withheld": ("values_withheld", "Values that were kept out of a call."),
-    "tokenized": ("tokens", "Tokens that were handed out."),
-    "asked": ("requests", "Times that the owner was asked."),
-    "threats": ("passages", "Passages that were quarantined."),
-    "tokens_saved": ("context_tokens_saved", "Model tokens that the diet saved."),
-}
-
-
 @router.get("/api/v1/metrics/summary", tags=["metrics"])
 def summarize(here: Here) -> JsonObject:
     figures = _Figures.of(here.owner)
@@ -119,7 +108,7 @@ class _Figures:
 
     def collect(self) -> Iterator[Metric]:
         yield CounterMetricFamily("sayso_ledger_entries", "Entries in the ledger.", self.entries)
-        for key, (name, meaning) in _COUNTERS.items():
+        for key, (name, meaning) in shapes.NAMES["counters"].items():
             yield CounterMetricFamily(f"sayso_{name}", meaning, self.counts.get(key, 0))
         blocked = CounterMetricFamily("sayso_calls_blocked", "Calls that were refused.", labels=["reason"])
         for reason, count in self.blocks.items():
@@ -127,9 +116,6 @@ class _Figures:
         yield blocked
         yield GaugeMetricFamily("sayso_requests_waiting", "Requests that wait for the owner.", self.waiting)
         yield GaugeMetricFamily("sayso_sessions_active", "Sessions seen in the last day.", self.sessions)
-
-
-_PING_SECONDS = 15
 
 
 @router.get("/api/events", tags=["events"], response_class=EventSourceResponse, status_code=200)

@@ -71,9 +71,10 @@ def connections_page(here: Here) -> Response:
 
 
 @router.post("/dashboard/servers/check")
-def check_servers(here: Here) -> None:
+def check_servers(here: Here) -> JsonObject:
     """Starts each upstream and asks for its tools. Looking at the page starts none."""
     from_thread.run(here.router.tools, DEFAULT_AGENT)
+    return {"ok": True}
 
 
 @router.post("/dashboard/services")
@@ -83,19 +84,22 @@ async def check_services(here: Here) -> Response:
 
 
 @router.post("/dashboard/servers/trust")
-def set_trust(body: NewTrust, here: Here) -> None:
+def set_trust(body: NewTrust, here: Here) -> JsonObject:
     here.owner.policy.set_trust(body.server, body.trust)
+    return {"ok": True}
 
 
 @router.post("/dashboard/tools/switch")
-def switch_tool(body: ToolSwitch, here: Here) -> None:
+def switch_tool(body: ToolSwitch, here: Here) -> JsonObject:
     """Switch a tool by its pin, which also holds for a server that only `sayso run -- COMMAND` knows."""
     here.owner.tools.switch(body.ref, on=body.enabled)
+    return {"ok": True}
 
 
 @router.post("/dashboard/tools/approve")
-def approve_tool(body: Reviewed, here: Here) -> None:
+def approve_tool(body: Reviewed, here: Here) -> JsonObject:
     here.owner.tools.approve(body.ref, body.digest)
+    return {"ok": True}
 
 
 @router.post("/dashboard/passages/read")
@@ -104,13 +108,15 @@ def read_passage(body: Named, here: Here) -> Response:
 
 
 @router.post("/dashboard/passages/release")
-def release_passage(body: Named, here: Here) -> None:
+def release_passage(body: Named, here: Here) -> JsonObject:
     here.owner.sessions.release(body.id)
+    return {"released": 1}
 
 
 @router.post("/dashboard/sessions/reset")
-def reset_session(body: SessionId, here: Here) -> None:
+def reset_session(body: SessionId, here: Here) -> JsonObject:
     here.owner.sessions.reset(body.agent, body.conversation or None)
+    return {"ok": True}
 
 
 def _server(here: WebContext, server: str, pins: list[Pin]) -> JsonObject:

@@ -17,6 +17,12 @@ router = APIRouter()
 _PAGE = 40
 
 
+class LetterToSend(Named):
+    """A draft, and where to mail it."""
+
+    to: str | None = None
+
+
 @router.get("/footprint")
 def footprint_page(here: Here, start: Annotated[int, Query(ge=0)] = 0) -> Response:
     behind = rendering.index_progress(here)
@@ -52,6 +58,21 @@ def draft(body: Named, here: Here) -> Response:
 @router.post("/dashboard/deletions/read")
 def read(body: Named, here: Here) -> Response:
     return _letter(here, body.id)
+
+
+@router.post("/dashboard/deletions/send")
+def send(body: LetterToSend, here: Here) -> JsonObject:
+    return {"id": here.owner.deletions.send(body.id, body.to)[0].id}
+
+
+@router.post("/dashboard/deletions/sent")
+def mark_sent(body: Named, here: Here) -> JsonObject:
+    return {"id": here.owner.deletions.mark_sent(body.id).id}
+
+
+@router.post("/dashboard/deletions/confirm")
+def confirm(body: Named, here: Here) -> JsonObject:
+    return {"id": here.owner.deletions.confirm(body.id).id}
 
 
 @router.post("/dashboard/deletions/eml")

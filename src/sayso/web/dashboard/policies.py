@@ -83,10 +83,12 @@ def try_value(body: SimulationForm, here: Here) -> Response:
 
 
 @router.post("/dashboard/budgets")
-def add_budget(body: AgentsBudget, here: Here) -> None:
+def add_budget(body: AgentsBudget, here: Here) -> JsonObject:
     here.owner.policy.add_budget(body.agent, body.budget.model_dump())
+    return {"ok": True}
 
 
 @router.post("/dashboard/budgets/remove")
-def remove_budget(body: AgentsBudget, here: Here) -> None:
+def remove_budget(body: AgentsBudget, here: Here) -> JsonObject:
     here.owner.policy.remove_budget(body.agent, body.budget)
+    return {"ok": True}

@@ -42,7 +42,7 @@ def settings_page(here: Here) -> Response:
 
 
 @router.post("/dashboard/settings/approvals")
-def set_approvals(body: ApprovalsForm, here: Here) -> None:
+def set_approvals(body: ApprovalsForm, here: Here) -> JsonObject:
     before = here.firewall.policy.file.approvals.model_dump()
     changed = {key: value for key, value in body.model_dump().items() if value != before[key]}
     for key, value in changed.items():
@@ -50,10 +50,11 @@ def set_approvals(body: ApprovalsForm, here: Here) -> None:
             changed[key] = int(value)
     if changed:
         here.owner.policy.set_keys(["approvals"], changed)
+    return {"ok": True}
 
 
 @router.post("/dashboard/settings/protection")
-def set_protection(body: Protection, here: Here) -> None:
+def set_protection(body: Protection, here: Here) -> JsonObject:
     file, changed = here.firewall.policy.file, JsonObject()
     extends = [body.profile, *(pack for pack, is_on in body.packs.items() if is_on)]
     if {*extends, "recommended"} != {*file.extends, "recommended"}:
@@ -64,3 +65,4 @@ def set_protection(body: Protection, here: Here) -> None:
         here.owner.policy.set_keys([], changed)
     if body.diet != file.diet.mode:
         here.owner.policy.set_keys(["diet"], {"mode": body.diet})
+    return {"ok": True}
