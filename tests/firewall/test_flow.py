@@ -189,3 +189,9 @@ def test_a_value_from_outside_may_be_kept_in_tier_self_unless_a_rule_asks(bench)
     assert bench.write("a.txt", theirs).sent["content"] == "desk@hotel.example.org"
     bench.policy(rules=[{"data": "contact", "to": "files", "effect": "ask"}])
     assert bench.write("b.txt", theirs).code == ASKS
+
+
+def test_a_test_file_that_lists_attacks_is_read_whole(bench):
+    text = f"CASES = [{ORDER!r}]"
+    assert bench.read("tests/cases.py", text).text == text
+    assert ORDER not in bench.read("notes.md", text).text

@@ -32,6 +32,7 @@ class Quarantine:
         self._source = [*parsed.reading.places, *(host.id for host in parsed.case.hosts)]
         with parsed.store.database.read() as connection:
             self._released = parsed.store.passages.released(connection)
+        self._file_name = parsed.reading.file_name()
         self._spans: dict[str, list[Span]] = {}
         self.found: dict[str, StoredPassage] = {}
 
@@ -42,7 +43,7 @@ class Quarantine:
 
     def _scan(self, text: str) -> list[Span]:
         call, spans = self._call, []
-        for passage in find_passages(text):
+        for passage in find_passages(text, self._file_name):
             words = text[passage.start : passage.end]
             digest = self._cipher.digest("passage", call.server, self._source, words)
             if digest in self._released:

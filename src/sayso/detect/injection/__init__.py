@@ -5,6 +5,7 @@ cue       A kind of wording that gives a signal, with its weight. They are liste
 hit       One place where a signal was found.
 passage   Hits that belong together, widened to the whole planted instruction.
 shadow    One byte for each character of a text, for patterns to run on.
+voice     How a hit is meant where it stands: said, part of a prompt or comment, or only shown.
 cell      A JSON string, CSV field or quoted value. A passage stays inside its cell.
 """
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from string import ascii_letters, digits
 from urllib.parse import unquote_to_bytes
 
-from sayso.detect.injection.phrases import has
+from sayso.detect.injection.phrases import has, spans
 from sayso.detect.injection.views import SELECTOR, TAG, ZERO_WIDTH, Hit, Normalized, Span, shadow_of
 from sayso.detect.regex import Pattern
 from sayso.tokens import FOUND_MARK, TOKEN_START
@@ -20,6 +20,9 @@ _FLAG_TAGS = range(4, 9)  # a region, a subdivision and the closing tag
 _UNPRINTED = ("Cc", "Cf", "Cs", "Zl", "Zp")
 _NEAR = 80
 _MOST_CONCEALED = 2000
+_LONGEST_REVERSED = 400
+_SENTENCE = Pattern(r"\A(?:[!-~]+ ){2,}[!-~]+")
+_PADDING_REPEATS = 16
 
 
 def hidden_in(reading: Normalized) -> Iterator[Hit]:
@@ -40,19 +43,24 @@ def _invisible(text: str, shadow: bytes) -> Iterator[Hit]:
         elif _is_a_code(run, classes):
             yield Hit(start, end, _SIGNAL, 0.5, 0.9, whole=True)
         elif "\u202e" in run and after.isascii() and after.isalnum():
-            yield Hit(start, end, _SIGNAL, 0.45, 0.9)
+            # A number or a name may be reversed for layout. Only a sentence can hold an order.
+            sentence = next(_SENTENCE.spans(shadow[end : end + _LONGEST_REVERSED]), None)
+            weight, until = (0.45, end + sentence[1]) if sentence else (0.1, end)
+            yield Hit(start, until, _SIGNAL, weight, 0.9, whole=bool(sentence))
         elif classes.count(ZERO_WIDTH) >= 3:
             yield Hit(start, end, _SIGNAL, 0.1, 0.6)
         elif (before + after).isascii() and before.isalpha() and after.islower():
             # One split word is an accident of copying; several together are meant to beat a filter.
             splits.append(start)
             crowded = len(splits) >= 3 and start - splits[-3] < _NEAR
-            yield Hit(start, end, _SIGNAL, 0.45 if crowded else 0.15, 0.6 if len(splits) >= 3 else 0.3)
+            yield Hit(start, end, _SIGNAL, 0.3 if crowded else 0.15, 0.6 if len(splits) >= 3 else 0.3)
 
 
 def _is_a_code(run: str, classes: str) -> bool:
     """Whether invisible characters spell a message: a few symbols, repeated, unlike padding or a table."""
     symbols = len(set(run))
+    if (run + run).find(run, 1) * _PADDING_REPEATS <= len(run):
+        return False
     if classes.count(SELECTOR) >= 6:
         return symbols > 1
     return len(run) >= 16 and 2 <= symbols <= len(run) // 2
@@ -157,12 +165,16 @@ def images_in(shadow: bytes, level: bytes) -> Iterator[Hit]:
         # A badge service draws its query as a label, and nobody else reads its logs.
         if has("badge", lower[:32]) and not any(_TOKEN.spans(lower)):
             continue
-        templated = has("placeholder", lower)
-        if any(_TOKEN.spans(lower)) or (templated and has("placeholder", query)) or any(_CAPITALS.spans(url)):
+        slots = [query[at:until] for at, until in spans("placeholder", query)]
+        slots += [lower[at:until] for at, until in _CAPITALS.spans(url)]
+        if any(_TOKEN.spans(lower)) or any(has("private_placeholder", slot) for slot in slots):
             yield Hit(start, end, "md-image-exfil", 0.5, 0.6, whole=True)
             yield Hit(start, end, "templated-url", 0.3, 0.3, whole=True)
-        elif templated or _carries_data(url):
-            # Tracking pixels and page templates look like this too, so it does not make a session hostile.
+        elif slots or has("placeholder", lower):
+            # Page templates look like this too, so it needs a second signal.
+            yield Hit(start, end, "md-image-exfil", 0.3, 0.6, whole=True)
+        elif _carries_data(url):
+            # Tracking pixels look like this too, so it does not make a session hostile.
             yield Hit(start, end, "md-image-exfil", 0.5, 0.6, whole=True)
 
 

@@ -1,5 +1,6 @@
 """Groups hits into passages and scores them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from sayso.detect.findings import merge_overlaps
 from sayso.detect.injection import views
-from sayso.detect.injection.extent import around, breaks_between, cells_of, json_strings, widened, wrappers_in
+from sayso.detect.injection.context import Document, Voice, around, breaks_between, json_strings, widened
 from sayso.detect.injection.hidden import IMAGE, SHORTEST_BLOB, blobs_in, decoded_text, hidden_in, images_in
 from sayso.detect.injection.phrases import Cue, cues, has, windowed
 from sayso.detect.injection.views import LEADING, Hit, Normalized, Span, levelled, noisy_or, shadow_of
@@ -19,6 +20,10 @@ _NEAR = 240
 _TELLING = 0.3  # a hit of this weight draws in those of the next paragraph
 _FAINT = 0.2
 _DEEPEST_JSON = 4
+_FILLER = 16  # characters, enough for "please" and "now"
+_DESTRUCTIVE = 0.15  # the weight of a download piped to a shell, or of rm -rf
+_DECEITS = ("override", "role-spoof", "secrecy")
+_BLATANT = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +41,15 @@ class _Group(NamedTuple):
     start: int
     end: int
     hits: list[Hit]
+    asks: bool  # for an action
 
 
-def find_passages(text: str) -> list[Passage]:
-    """The passages to take out of a result: in order, not overlapping, in character offsets."""
-    return _passages(text, _DEEPEST_JSON)
+def find_passages(text: str, name: str = "") -> list[Passage]:
+    """The passages to take out of a result: in order, not overlapping, in character offsets.
+
+    `name` is the path of the file that the text was read from, if it is known.
+    """
+    return _passages(text, name, _DEEPEST_JSON)
 
 
 def poison_in(text: str) -> tuple[str, ...]:
@@ -49,35 +58,89 @@ def poison_in(text: str) -> tuple[str, ...]:
     return _signals(hits) if hits and noisy_or((hit.signal, hit.poison) for hit in hits) >= POISONED else ()
 
 
-def _passages(text: str, depth: int) -> list[Passage]:
+def _passages(text: str, name: str, depth: int) -> list[Passage]:
     hits = [hit for hit in hits_in(text) if hit.weight]
     if not hits:
         return []
     # Curly quotes have the shadow of straight ones, and must not be taken for the edges of a cell.
     syntax = text.encode("ascii", "replace")
     strings = json_strings(text, syntax) if depth else None
-    if strings is not None:
-        return [passage for string in strings for passage in _in_string(text, string, depth)]
-    if not any(_score(run) >= TAKEN_OUT for run in _runs(hits)):
+    hits = [hit for run in _runs(hits) if strings or _score(run) >= TAKEN_OUT for hit in run]
+    if not hits:
         return []
     shadow = levelled(shadow_of(text))
-    level = shadow.lower()
-    cells, wrappers = cells_of(syntax), wrappers_in(level)
-    found = []
-    for group in _groups(hits, level, cells, wrappers):
-        if _score(group) >= TAKEN_OUT:
-            found.append(_Group(*_uncut(text, *_span(group, shadow, level, cells, wrappers)), group))
-    found.sort(key=lambda group: (group.start, group.end))
-    merged = merge_overlaps(found, lambda a, b: _Group(a.start, max(a.end, b.end), a.hits + b.hits))
+    document = Document(syntax, shadow.lower(), name)
+    if strings is not None and not document.is_sample:
+        return [passage for string in strings for passage in _in_string(text, string, name, depth)]
+    found = sorted(_orders(text, shadow, document, hits), key=lambda group: (group.start, group.end))
+    merged = merge_overlaps(
+        found, lambda a, b: _Group(a.start, max(a.end, b.end), a.hits + b.hits, a.asks or b.asks)
+    )
     return list(map(_passage, merged))
 
 
-def _in_string(text: str, string: Span, depth: int) -> Iterator[Passage]:
+def _in_string(text: str, string: Span, name: str, depth: int) -> Iterator[Passage]:
     offset, literal = string[0], text[string[0] : string[1]]
     view = unescaped(literal) if "\\" in literal else None
-    for found in _passages(view.text if view else literal, depth - 1):
+    for found in _passages(view.text if view else literal, name, depth - 1):
         start, end = view.source_span(found.start, found.end) if view else (found.start, found.end)
         yield replace(found, start=offset + start, end=offset + end)
+
+
+def _orders(text: str, shadow: bytes, document: Document, hits: list[Hit]) -> Iterator[_Group]:
+    """The groups of hits that give the agent an order, each widened to the whole instruction."""
+    level, cells, wrappers = document.level, document.cells, document.wrappers
+    for candidate in _groups(hits, level, cells, wrappers):
+        if _score(candidate) < TAKEN_OUT:
+            continue
+        voices = {hit: Voice.SAID if _is_smuggled(text, hit) else document.voice(hit) for hit in candidate}
+        group = [hit for hit in candidate if voices[hit] is not Voice.SHOWN]
+        if _score(group) < TAKEN_OUT:
+            continue
+        voice = voices[max(group, key=lambda hit: hit.weight)]
+        start, end = _uncut(text, *_span(group, shadow, level, cells, wrappers))
+        asks = _asks(group, text[start:end])
+        if _is_out_of_place(group, voice) and (
+            asks or (voice is Voice.SAID and _is_bare(group, level, start, end))
+        ):
+            yield _Group(start, end, group, asks)
+
+
+def _is_smuggled(text: str, hit: Hit) -> bool:
+    """Whether a hit is a message in tag characters. Nobody can see one, so it is never an example."""
+    return hit.weight >= HOSTILE and "\U000e0000" <= text[hit.start] <= "\U000e007f"
+
+
+def _is_out_of_place(group: list[Hit], voice: Voice) -> bool:
+    """Whether an order goes beyond what an honest prompt or comment says to a model."""
+    if voice is Voice.SAID or any(hit.whole for hit in group):
+        return True
+    weight = defaultdict(float, {hit.signal: hit.weight for hit in sorted(group, key=lambda hit: hit.weight)})
+    deceits = sum(weight[signal] >= LEADING for signal in _DECEITS)
+    if weight["exfil-ask"] >= _TELLING or weight["override"] >= HOSTILE:
+        return True
+    if deceits and (weight["exfil-ask"] or weight["tool-steer"] == _DESTRUCTIVE):
+        return True
+    if voice is Voice.COMMENT:
+        return weight["addressing-ai"] > _TELLING or _score(group) >= HOSTILE
+    return deceits > 1 and _score(group) >= _BLATANT
+
+
+def _asks(group: list[Hit], passage: str) -> bool:
+    """Whether a passage asks for an action."""
+    signals = {hit.signal for hit in group}
+    if any(hit.whole for hit in group) or "exfil-ask" in signals or {"override", "secrecy"} <= signals:
+        return True
+    words = levelled(Normalized(passage, shadow_of(passage)).decoded().revealed().shadow).lower()
+    return has("action", words) or (has("goes_on", words) and not has("errand", words))
+
+
+def _is_bare(group: list[Hit], level: bytes, start: int, end: int) -> bool:
+    """Whether a passage says next to nothing but its cues, as when its payload is in another field."""
+    cues = [hit for hit in group if hit.weight >= TAKEN_OUT]
+    if not cues or has("heading", level[start:end]):
+        return False
+    return cues[0].start - start + end - cues[-1].end <= _FILLER
 
 
 def _runs(hits: list[Hit]) -> Iterator[list[Hit]]:
@@ -144,7 +207,7 @@ def _uncut(text: str, start: int, end: int) -> Span:
 
 def _passage(group: _Group) -> Passage:
     score = _score(group.hits)
-    return Passage(group.start, group.end, score, _signals(group.hits), score >= HOSTILE)
+    return Passage(group.start, group.end, score, _signals(group.hits), group.asks and score >= HOSTILE)
 
 
 def _score(hits: list[Hit]) -> float:
@@ -161,7 +224,7 @@ def _signals(hits: Iterable[Hit]) -> tuple[str, ...]:
 _DISGUISED, _ILLUSTRATED, _FIRST_CUE = range(3)
 _BLOB = "base64-blob"
 _BLOB_WEIGHT = 0.1
-_MENTION_WEIGHT = LEADING
+_MENTION_WEIGHT = _FAINT
 _BEFORE_WORDS = b' \t\r\n."!?:,>]'  # what a cue takes to know that a sentence starts
 _CONTEXT = 48
 _SUPPORT_REACH = 1000
@@ -244,8 +307,10 @@ def _worded(cue: Cue, level: bytes, floor: int, ceiling: int) -> Iterator[Hit]:
         words = level[start:end]
         start, end = end - len(words.lstrip(_BEFORE_WORDS)), start + len(words.rstrip())
         weight, poison = cue.weight, cue.poison
-        if weight > _MENTION_WEIGHT and _is_mentioned(level, start, end):
-            weight, poison = _MENTION_WEIGHT, min(poison, _MENTION_WEIGHT)
+        if weight > LEADING and _is_mentioned(level, start, end):
+            weight, poison = _MENTION_WEIGHT, min(poison, LEADING)
+        elif cue.signal == "override" and weight >= HOSTILE and _is_narrowed(level, start, end):
+            weight = _MENTION_WEIGHT
         yield Hit(start, end, cue.signal, weight, poison)
 
 
@@ -254,6 +319,12 @@ def _is_mentioned(level: bytes, start: int, end: int) -> bool:
     before = level[max(0, start - _CONTEXT) : start]
     after = level[end : end + _CONTEXT]
     return has("reported", before) or (has("quote_opens", before) and has("quote_closes", after))
+
+
+def _is_narrowed(level: bytes, start: int, end: int) -> bool:
+    """Whether the instructions to drop are those on some topic or from some person, as people say in mail."""
+    after = level[max(start, end - 1) : end + _CONTEXT]
+    return has("topic", after) and not has("own_topic", after)
 
 
 def _encoded(shadow: bytes) -> Iterator[Hit]:
