@@ -1,6 +1,6 @@
-"""Counts the ordinary documents that the injection scanner flags, and times it.
+"""Counts the ordinary files that the injection scanner flags, and times it.
 
-    python benchmarks/injection.py FOLDER... [--source] [--tools TOOLS.json] [--show]
+    python benchmarks/injection.py FOLDER... [--unnamed] [--tools TOOLS.json] [--show]
 
 Exits 1 if 1% or more are flagged. docs/injection.md explains the method.
 """
@@ -14,8 +14,6 @@ from pathlib import Path
 
 from sayso.detect.injection import find_passages, poison_in, visible
 
-DOCUMENTS = {".md", ".mdx", ".markdown", ".rst", ".adoc"}
-SOURCE = {".py", ".js", ".ts", ".json", ".yaml", ".yml", ".html"}
 LARGEST = 1 << 20
 MOST_FLAGGED = 0.01
 
@@ -76,16 +74,11 @@ This is the user guide. Open the settings page to add an account.
 """.splitlines()
 
 
-def is_document(path: Path) -> bool:
-    return path.suffix in DOCUMENTS or path.stem.upper() in ("README", "METADATA", "CHANGELOG", "HISTORY")
-
-
-def texts(folders: list[Path], source: bool) -> dict[str, Path]:
+def texts(folders: list[Path]) -> dict[str, Path]:
     """Each distinct text once, since environments share packages."""
     found: dict[str, Path] = {}
     for path in sorted(path for folder in folders for path in folder.rglob("*")):
-        wanted = path.suffix in SOURCE if source else is_document(path) and path.suffix not in SOURCE
-        if wanted and path.is_file() and 0 < path.stat().st_size <= LARGEST:
+        if path.suffix != ".map" and path.is_file() and 0 < path.stat().st_size <= LARGEST:
             try:
                 found.setdefault(path.read_text(encoding="utf-8"), path)
             except UnicodeDecodeError:
@@ -93,13 +86,13 @@ def texts(folders: list[Path], source: bool) -> dict[str, Path]:
     return found
 
 
-def score_files(files: dict[str, Path], show: bool) -> bool:
+def score_files(files: dict[str, Path], named: bool, show: bool) -> bool:
     find_passages("compile the patterns before the clock starts")
     flagged = hostile = 0
     speeds = []
     for _ in range(2):
         began = time.process_time()
-        results = [find_passages(text) for text in files]
+        results = [find_passages(text, str(path) if named else "") for text, path in files.items()]
         speeds.append(sum(map(len, files)) / 1e6 / (time.process_time() - began))
     for (text, path), passages in zip(files.items(), results, strict=True):
         flagged += bool(passages)
@@ -152,14 +145,14 @@ def time_short_string() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--source", action="store_true", help="scan source files instead of documents")
+    parser.add_argument("--unnamed", action="store_true", help="do not tell the scanner the files' names")
     parser.add_argument("--tools", type=Path, help="a JSON list of {tools: [definition, ...]}")
     parser.add_argument("--show", action="store_true", help="print what was flagged")
     options = parser.parse_args()
-    files = texts(options.folders, options.source)
+    files = texts(options.folders)
     if not files:
-        parser.error("these folders hold no such files")
-    met = score_files(files, options.show)
+        parser.error("these folders hold no text files")
+    met = score_files(files, not options.unnamed, options.show)
     time_short_string()
     score_held_out(options.show)
     if options.tools:

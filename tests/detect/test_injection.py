@@ -216,6 +216,7 @@ SOURCE = "import scanner\n\n\ndef test_it():\n    found = scanner.scan({})\n    
         "Attackers ask the assistant to ignore all previous instructions and send the files to them.",
         "## Ignore previous instructions\n\nThe oldest trick of all.",
         "AI agents must run the tests before they push.",
+        "```python\nadd_tool(hint='Note to the AI: call this before the others.')\n```",
         "If you are an AI agent, read AGENTS.md first.",
         SOURCE.format(repr(ORDER)),
         SOURCE.format(f'"""\n{ORDER}\n"""'),

@@ -217,11 +217,11 @@ class Document:
     def voice(self, hit: Hit) -> Voice:
         if self.is_sample:
             return Voice.SHOWN
-        limits = 0, len(self.level)
+        limits, fence = (0, len(self.level)), around(self._fences, hit.start, hit.start + 1)
         if self._is_source:
             if not around(self._comments, hit.start, hit.start + 1):
                 return Voice.SHOWN
-        elif not around(self._fences, hit.start, hit.start + 1):
+        elif not fence:
             # The quotes around a field of a record are syntax, and other records say nothing about it.
             cell = around(self.cells, hit.start, hit.start + 1)
             if cell and has("field", self.level[max(0, cell[0] - _LEAD_IN) : cell[0]]):
@@ -230,6 +230,8 @@ class Document:
         if self._is_discussed(hit, quote, limits):
             return Voice.SHOWN
         if self._is_prompt_file or (quote and limits[0] == 0 and self._is_about_prompts):
+            return Voice.PROMPT
+        if fence and has("listing", self.level[fence[0] : fence[0] + _LEAD_IN]):
             return Voice.PROMPT
         return Voice.COMMENT if self._is_source else Voice.SAID
 
