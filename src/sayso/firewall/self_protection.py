@@ -4,12 +4,16 @@ import json
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
 from sayso.errors import InputError
+from sayso.firewall.shell import LONGEST_PATH, Access, Effects, Touch, effects_of, mentions_in
 from sayso.mask.walk import Leaf
 from sayso.policy import bundled
 from sayso.policy.model import Upstream
@@ -60,14 +64,14 @@ def _folders(upstream: Upstream) -> list[Path]:
 
 # The agent is not the owner: spots calls that reach Sayso's home, its command or a client's settings.
 
-_LONGEST_PATH = 4096
 _PATH_KEY_WORDS = frozenset({
     "path", "paths", "file", "files", "filename", "filepath", "dir", "directory", "folder", "cwd",
     "source", "src", "destination", "dest", "dst", "target", "output", "uri", "url",
 })  # fmt: skip
-_COMMAND_WORD = re.compile(r"""'([^']*)'|"([^"]*)"|((?:\\ |[^\s;&|<>()`'"=,])++)""")
-_OUR_COMMAND = re.compile(r"sayso(\.exe|\.cli|\.__main__)?", re.IGNORECASE)
-_OUR_VARIABLE = re.compile(r"SAYSO_(HOME|MASTER_KEY|OWNER_TOKEN|DATABASE_URL)")
+_COMMAND_KEYS = ("command", "cmd", "command_line", "commandLine")
+_FOLDER_KEYS = ("cwd", "workdir", "working_directory", "workingDirectory", "directory")
+_WINDOWS_PATH = re.compile(r"(?:^|\s)(?:[A-Za-z]:|\.\.?|\.[a-z]+|~|%\w+%)\\\w|\$env:")
+_REMARK_KEYS = ("description", "explanation", "justification")
 
 
 @dataclass(frozen=True)
@@ -82,40 +86,105 @@ class SelfProtection:
         """What the call would touch that only the owner may. `leaves` hold restored text."""
         if upstream.url and tool.tier is not Tier.SELF:
             return None
-        changes = capability is not Capability.READ
-        removes = capability is Capability.DELETE or bool(
-            {"move", "rename", "copy"} & set(words_of(tool.name))
-        )
-        for leaf in leaves:
-            if leaf.is_key:
-                continue
-            paths = [leaf.text] if _is_path(leaf, tool) else []
-            if capability is Capability.EXEC:
-                paths += _words(leaf.text)
-                if _OUR_VARIABLE.search(leaf.text):
-                    return "Sayso's own settings"
-                if not tool.sql and any(_runs_sayso(word) for word in paths):
-                    return "the sayso command"
-            for text in dict.fromkeys(paths):
-                for path in locate(text, upstream) if len(text) <= _LONGEST_PATH else ():
-                    if what := self._protected(_folded(path), changes=changes, removes=removes):
-                        return what
+        access = Access.READ if capability is Capability.READ else Access.WRITE
+        if capability is Capability.DELETE or {"move", "rename", "copy"} & set(words_of(tool.name)):
+            access = Access.COPY if capability is Capability.READ else Access.REMOVE
+        leaves = [leaf for leaf in leaves if not leaf.is_key]
+        touches = [Touch(leaf.text, access) for leaf in leaves if _is_path(leaf, tool)]
+        for effects in _effects(tool, leaves) if capability is Capability.EXEC else ():
+            if effects.uses_settings:
+                return "Sayso's own settings"
+            if effects.runs_sayso and not tool.sql:
+                return "the sayso command"
+            touches += effects.touches
+        if not touches:
+            return None
+        home, *files = (_folded(path.resolve()) for path in (self.home, *self.files))
+        for touch in dict.fromkeys(touches):
+            for path in locate(touch.path, upstream) if len(touch.path) <= LONGEST_PATH else ():
+                if what := _protected(path, touch, home, files, upstream):
+                    return what
         return None
 
-    def _protected(self, path: Path, *, changes: bool, removes: bool) -> str | None:
-        home = _folded(self.home.resolve())
-        if path.is_relative_to(home) or (removes and home.is_relative_to(path)):
-            return "Sayso's home"
-        if not changes:
-            return None
-        for file in (_folded(file.resolve()) for file in self.files):
-            if path == file or (removes and file.is_relative_to(path)):
-                return "the active policy or its consent graph"
-        for setting in map(Path, bundled.table("client_settings")):
-            holder = setting.parent.name
-            if path.match(str(setting)) or (removes and holder and path.name == holder):
-                return "a client's MCP or hook settings"
+
+def _effects(tool: Tool, leaves: list[Leaf]) -> Iterator[Effects]:
+    """The effects of a call's command, and those that its other arguments may have."""
+    folder = next((leaf.text for leaf in leaves if leaf.key in _FOLDER_KEYS), "")
+    keys = (tool.shell,) if tool.shell else _COMMAND_KEYS
+    command = [leaf for leaf in leaves if leaf.path and leaf.path[0] in keys]
+    if not command or {"powershell", "pwsh", "cmd"} & {tool.name.lower(), *words_of(tool.name)}:
+        yield from (mentions_in(leaf.text, folder) for leaf in leaves)
+        return
+    words = [leaf.text for leaf in [*command, *(leaf for leaf in leaves if leaf.path[:1] == ("args",))]]
+    yield effects_of(" ".join([words[0], *map(shlex.quote, words[1:])]), folder)
+    # A list may hold one command's words or several commands, and Windows has other shells than Bash.
+    if len(command) > 1:
+        yield from (effects_of(leaf.text, folder) for leaf in command[1:] if len(command[0].text.split()) > 1)
+    if (os.name == "nt" and tool.name.lower() != "bash") or _WINDOWS_PATH.search(words[0]):
+        yield mentions_in(" ".join(words), folder)
+    for leaf in leaves:
+        if not leaf.path or leaf.path[0] not in (*keys, "args", *_REMARK_KEYS, *_FOLDER_KEYS):
+            yield mentions_in(leaf.text, folder)
+
+
+def _protected(path: Path, touch: Touch, home: Path, files: list[Path], upstream: Upstream) -> str | None:
+    parts, access = _folded(path).parts, touch.access
+
+    def leads_to(target: Path) -> bool:
+        """Whether the path and the target agree as far as both go."""
+        return all(_is_name(name, part, touch) for name, part in zip(target.parts, parts, strict=False))
+
+    if leads_to(home) and (len(parts) >= len(home.parts) or access in (Access.COPY, Access.REMOVE)):
+        return "Sayso's home"
+    if access < Access.WRITE:
         return None
+    if any(leads_to(file) and (len(parts) == len(file.parts) or access is Access.REMOVE) for file in files):
+        return "the active policy or its consent graph"
+    if any(_is_setting(path, parts, setting, touch, upstream) for setting in _settings()):
+        return "a client's MCP or hook settings"
+    return None
+
+
+@cache
+def _settings() -> list[list[str]]:
+    return [setting.split("/") for setting in bundled.table("client_settings")]
+
+
+def _is_setting(
+    path: Path, parts: tuple[str, ...], setting: list[str], touch: Touch, upstream: Upstream
+) -> bool:
+    """Whether a path is this settings file, or a folder whose loss takes the file with it."""
+    for length in range(len(setting), 0, -1) if touch.access >= Access.REPLACE else [len(setting)]:
+        tail = parts[-length:]
+        if len(parts) > length and all(
+            name == "*" or _is_name(name, part, touch) for name, part in zip(setting, tail, strict=False)
+        ):
+            # A wide pattern, or a folder with a common name such as `user`, counts only if the file is there.
+            is_named = not set(tail[0][:2]) & set("*?[") and (length == len(setting) or setting[0][0] == ".")
+            if is_named or _holds(path.parents[length - 1], setting):
+                return True
+    if touch.access is not Access.REMOVE:
+        return False
+    # A folder below the project may be a copy of another project, whose settings no client is using.
+    if setting[0][0] != ".":
+        return len(setting) > 1 and _holds(path, setting)
+    in_use = [*locate(".", upstream), *locate("~", upstream)]
+    return any(folder.is_relative_to(path) and _holds(folder, setting) for folder in in_use)
+
+
+def _holds(folder: Path, setting: list[str]) -> bool:
+    pattern = "".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in "/".join(setting))
+    try:
+        return any(folder.glob(pattern))
+    except (OSError, ValueError):
+        return False
+
+
+def _is_name(name: str, part: str, touch: Touch) -> bool:
+    """Whether a part of a path stands for a name. As in a shell, a wildcard matches no leading dot."""
+    return name == part or (
+        touch.is_glob and name.startswith(".") <= part.startswith(".") and fnmatchcase(name, part)
+    )
 
 
 def _folded(path: Path) -> Path:
@@ -127,16 +196,3 @@ def _is_path(leaf: Leaf, tool: Tool) -> bool:
     if leaf.path and leaf.path[0] in tool.paths:
         return True
     return "\n" not in leaf.text and bool(_PATH_KEY_WORDS.intersection(words_of(leaf.key or "")))
-
-
-def _words(command: str) -> Iterator[str]:
-    for single, double, bare in _COMMAND_WORD.findall(command):
-        quoted = single or double
-        word = quoted or bare.replace("\\ ", " ")
-        yield os.path.expandvars(word) if len(word) <= _LONGEST_PATH else word  # which is quadratic
-        if quoted:
-            yield from _words(quoted)  # as in sh -c "…"
-
-
-def _runs_sayso(word: str) -> bool:
-    return bool(_OUR_COMMAND.fullmatch(re.split(r"[/\\]", word)[-1])) and not Path(word).expanduser().is_dir()
