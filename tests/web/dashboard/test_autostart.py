@@ -15,7 +15,7 @@ from sayso.app import App
 from sayso.owner import Owner
 from sayso.web import autostart
 from sayso.web.listener import listen
-from sayso.web.server import _Use, serve
+from sayso.web.server import _IdleWatch, serve
 from tests.processes import SAYSO
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="stands in for notify-send and a browser")
@@ -76,7 +76,7 @@ def test_of_two_that_find_no_dashboard_one_starts_it(bench, monkeypatch):
 def test_a_started_dashboard_ends_once_nothing_waits(bench, monkeypatch):
     monkeypatch.setattr("sayso.web.server.IDLE_SECONDS", 0)
     bench.mail("bo@example.com")
-    listener, looks, has_requests = listen("127.0.0.1", 0), [], _Use._has_requests
+    listener, looks, has_requests = listen("127.0.0.1", 0), [], _IdleWatch._has_requests
     bench.home.summoned.write_text(listener.url, encoding="utf-8")
 
     def look(use):
@@ -85,7 +85,7 @@ def test_a_started_dashboard_ends_once_nothing_waits(bench, monkeypatch):
         looks.append(has_requests(use))
         return looks[-1]
 
-    monkeypatch.setattr(_Use, "_has_requests", look)
+    monkeypatch.setattr(_IdleWatch, "_has_requests", look)
     anyio.run(lambda: serve(App(bench.firewall), listener, time.time, open_to_local=False, while_needed=True))
     assert looks == [True, True, True, False]
     assert not bench.home.serving.exists() and not bench.home.summoned.exists()
