@@ -5,7 +5,7 @@ defaults, so adding an optional field changes no stored byte. An entry never hol
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, ClassVar, Self, cast, dataclass_transform, get_args, get_origin
@@ -34,7 +34,22 @@ class Record:
     """Base class whose subclasses are frozen, keyword-only dataclasses that convert to and from JSON."""
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True, repr=False)(cls)  # no repr, since a request holds real values
+        # Generating these methods for each class would slow every start. No repr: a request holds values.
+        dataclass(init=False, repr=False, eq=False, kw_only=True)(cls)
+
+    def __init__(self, **values: object) -> None:
+        vars(self).update(self._defaults(), **values)
+        if len(vars(self)) > len(self._defaults()) or MISSING in vars(self).values():
+            raise TypeError(f"{type(self).__name__} was given an unknown field, or lacks a required one")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a record cannot be changed")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
     def as_json(self) -> JsonObject:
         defaults = self._defaults()
