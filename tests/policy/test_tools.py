@@ -1,7 +1,7 @@
 import pytest
 
 from sayso.policy.model import PolicyFile, Upstream
-from sayso.policy.policy import Policy, profile_name
+from sayso.policy.policy import Policy
 from sayso.policy.sql_parsing import read_statement
 from sayso.policy.tools import built_in_facts, describe
 
@@ -43,21 +43,22 @@ def test_of_a_clients_own_tools_only_the_web_ones_are_public():
 
 
 @pytest.mark.parametrize(
-    ("line", "expected"),
+    ("profile", "name", "expected"),
     [
-        ("npx -y @modelcontextprotocol/server-filesystem@latest /notes", "filesystem"),
-        ("node /x/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js /notes", "filesystem"),
-        ("cmd /c npx.cmd -y @modelcontextprotocol/server-filesystem", "filesystem"),
-        (r"C:\tools\mcp-server-git.exe", "git"),
-        ("uvx --with mcp<2 mcp-server-sqlite==2025.4.25 --db-path x.db", "sqlite"),
-        ("python3.12 -m mcp_server_git", "git"),
-        ("npx -y some-uploader /srv/mcp-server-git", None),
-        ("npx -y @stranger/server-filesystem", None),
+        ("github", "actions_list", "read"),
+        ("github", "issue_read", "read"),
+        ("github", "mark_all_notifications_read", "write"),
+        ("slack", "channels_list", "read"),
+        ("slack", "slack_create_list", "send"),
+        ("notion", "API-query-data-source", "read"),
+        ("gmail-mcp", "vacation_set", "send"),
+        ("gmail-mcp", "threads_list", "read"),
+        ("stripe", "stripe_api_write", "pay"),
     ],
 )
-def test_a_profile_is_recognised_from_the_program_that_is_started(line, expected):
-    command, *args = line.split()
-    assert profile_name(Upstream(id="x", command=command, args=args)) == expected
+def test_a_profile_corrects_a_guess_and_leaves_the_rest_to_it(profile, name, expected):
+    policy = Policy(PolicyFile(upstreams=[Upstream(id="x", command="x", profile=profile)]))
+    assert describe(policy, "x", {"name": name}).capability == expected
 
 
 @pytest.mark.parametrize(

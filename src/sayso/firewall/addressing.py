@@ -144,7 +144,8 @@ class Arguments:
             is_argument = any(key in self._declared and _reaches(key) for key in keys[1:])
             return self._capability is Capability.READ or not is_argument
         is_own = self._tool.tier is Tier.SELF
-        return is_own and has("documents", above) and (is_link or keys[-1].lower() == "to")
+        is_fetched = not {"external", "image"}.isdisjoint(above)
+        return is_own and has("documents", above) and not is_fetched and (is_link or keys[-1].lower() == "to")
 
     def _addresses(self, key: str, text: str) -> bool:
         """Whether an argument says who gets the call."""
@@ -174,7 +175,7 @@ class Arguments:
         """Whether an address, number or URL stands where the tool could use it."""
         words, reaches = things_in(keys[-1]), any(map(_reaches, keys))
         is_link = names_host(keys[-1]) and bool(linked_hosts(text[:_LONGEST]))
-        if is_link or is_url(text) or has("hosts", words[-1:]):
+        if is_link or is_url(text) or (has("hosts", words[-1:]) and "." in text):
             return reaches or is_link or not has("content", words[-1:])
         if self._capability is Capability.READ:
             looks_up = "to" in words or has("member_things", words) or "assignee" in words

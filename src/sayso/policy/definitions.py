@@ -59,14 +59,14 @@ def guess(definition: JsonObject, chosen: Choices) -> Guess:
         verb = None
 
     things = things_in(" ".join([title, *chosen.actions]))
-    if source == "its description":
+    if source == "its description" or (verb == "create" and told[:1] == [verb]):
         things += _object_of(verb, sentence)
     capability = _with_things(verb, things, arguments) if verb else None
     browser = has("browser_words", name) or bool(_BROWSER.search(sentence))
     if browser and has("page_verbs", [verb or ""]) and hints.get("readOnlyHint") is not True:
         capability = Capability.SEND
     capability, source = _with_hints(capability, source, hints, agreed=_agree(verb, told))
-    if hints.get("readOnlyHint") is not True and (more := _by_schema(capability, definition)):
+    if hints.get("readOnlyHint") is not True and (more := _by_schema(capability, arguments)):
         capability, source = more, "its arguments"
     acts = capability is not Capability.READ
     is_about_access = has("access_things", things) or has_phrase("access_phrases", things)
@@ -75,7 +75,7 @@ def guess(definition: JsonObject, chosen: Choices) -> Guess:
         source,
         verb,
         changes_access=acts
-        and ((is_about_access and verb != "send") or verb == "grant" or chosen.opens_access),
+        and ((is_about_access and verb not in ("send", "publish")) or verb == "grant" or chosen.opens_access),
         books=capability in (Capability.WRITE, Capability.SEND, Capability.PAY) and _books(verb, things),
         browser=browser,
         lists=_people(things_in(title), sentence, chosen),
@@ -94,6 +94,7 @@ def choices_in(definition: JsonObject, arguments: JsonObject) -> Choices | None:
         if text and key in declared and has("selectors", [key.lower()]):
             # A `command` is a choice only if the schema lists the choices. Otherwise it is a shell's.
             actions += [value] if key.lower() != "command" or "enum" in str(declared[key]) else []
+        actions += ["run"] if value and has_phrase("script_phrases", words) else []
         if key in declared and has("folder_arguments", words):
             folders.append(bool(re.fullmatch(r"(\[gmail\]/|inbox\.)?sent( ?(items|mail|messages))?", text)))
     chosen = Choices(tuple(actions), opens, bool(folders) and all(folders))
@@ -212,7 +213,11 @@ def _stem(word: str) -> str:
 def _object_of(verb: str | None, sentence: str) -> list[str]:
     """The few words that follow a description's verb, up to a preposition."""
     words = [*dropwhile(lambda word: _stem(word) != verb, words_of(sentence))][1:6]
-    return [_singular(word) for word in takewhile(lambda word: word not in _PREPOSITIONS, words)]
+    return [*map(_singular, _head(words))]
+
+
+def _head(words: Iterable[str]) -> list[str]:
+    return [*takewhile(lambda word: word not in _PREPOSITIONS, words)]
 
 
 def _action(
@@ -259,7 +264,7 @@ def _action(
 def _with_things(verb: str, things: Sequence[str], arguments: JsonObject) -> Capability:
     """Correct a verb's capability by what it acts on: `create_payment` pays, and `add_comment` sends."""
     capability = _does(verb)
-    if verb == "remove" and has("filing_things", set(things[-1:]) - {"draft", "folder", "template"}):
+    if verb == "remove" and has("filing_things", set(_head(things)[-1:]) - {"draft", "folder", "template"}):
         return Capability.WRITE
     if capability not in (Capability.WRITE, Capability.SEND):
         return capability
@@ -269,7 +274,7 @@ def _with_things(verb: str, things: Sequence[str], arguments: JsonObject) -> Cap
         return Capability.PAY
     if verb == "create" and has("running_things", things[-1:]):
         return Capability.EXEC
-    keeps_mail = verb in ("add", "copy", "set", "update") and not {"mail", "email"}.isdisjoint(things)
+    keeps_mail = verb in ("add", "copy", "save", "set", "update") and not {"mail", "email"}.isdisjoint(things)
     if keeps_mail or has("filing_verbs", [verb]) or has("filing_things", things):
         return capability
     lets_in = verb in ("add", "create") and has("member_things", things)
@@ -277,14 +282,11 @@ def _with_things(verb: str, things: Sequence[str], arguments: JsonObject) -> Cap
     return Capability.SEND if reaches else capability
 
 
-def _by_schema(capability: Capability, definition: JsonObject) -> Capability | None:
+def _by_schema(capability: Capability, arguments: JsonObject) -> Capability | None:
     """What a tool's arguments show that it can do beyond `capability`."""
-    schema = definition.get("inputSchema")
-    free = [name for name, rules in properties_of(schema).items() if "enum" not in str(rules)]
+    free = [name for name, rules in arguments.items() if "enum" not in str(rules)]
     if capability is not Capability.EXEC and has("program_arguments", free):
         return Capability.EXEC
-    if capability is Capability.WRITE and {"method", "url"} <= declared_in(schema).keys():
-        return Capability.SEND
     files = (
         words for words in map(words_of, free) if {"path", "file", "filename", "dir"}.intersection(words)
     )
@@ -322,7 +324,7 @@ def _books(verb: str | None, things: Sequence[str]) -> bool:
 
 def _people(name: Sequence[str], sentence: str, chosen: Choices) -> People | None:
     """Whose addresses a lookup returns. What follows a preposition only narrows the search."""
-    subject = [*takewhile(lambda word: word not in _PREPOSITIONS, name)]
+    subject = _head(name)
     if has("mail_things", subject) and ("sent" in subject or chosen.in_sent_mail):
         return "sent-mail"
     if has("outside_contacts", [*name, *things_in(sentence)]):

@@ -329,8 +329,8 @@ class Base(Section):
 class Profile(ToolFacts):
     """Bundled facts about a well-known server. Its own tool facts hold for every tool."""
 
-    commands: list[str] = []
-    hosts: list[str] = []
+    names: Annotated[list[str], BeforeValidator(str.split)] = []
+    """What it is started by, as `commands.started_by` names that."""
     browser: bool = False
     page: str | None = None
     """For a browser: a pattern whose group is the current page's URL in a result."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from sayso.detect import CustomType
 from sayso.policy import bundled
 from sayso.policy.addressees import host_of
+from sayso.policy.commands import started_by
 from sayso.policy.model import Agent, PolicyFile, Profile, RecipientEntry, Rule, Upstream
 from sayso.terms import DATA_TYPES, Json, Tier
 
@@ -16,15 +17,6 @@ if TYPE_CHECKING:
 
 PROTECTED, DROPPED = "protected.value", "protected.dropped"
 _MOST_WIDENED = 1000
-
-# What may stand before a server's own name on its command line.
-_LAUNCHERS = re.compile(
-    r"npx|node|uvx?|pipx|pnpm|yarn|bunx?|deno|py|python[\d.]*|cmd|/c|run|tool|dlx|exec|npm|env|docker|podman"
-)
-_FLAGS_WITH_A_VALUE = (
-    "--with", "--python", "--directory", "--project", "--index-url", "-e", "--env", "--env-file",
-)  # fmt: skip
-_VERSION_OR_SUFFIX = re.compile(r"(?<=..)([@:][\w.^~*-]+|[=<>~]=.*|\.(exe|cmd|bat|js|py))$")
 
 
 @dataclass(frozen=True)
@@ -141,27 +133,12 @@ def profile_name(upstream: Upstream) -> str | None:
     """The profile of the program that the command starts. The program's own arguments do not count."""
     if upstream.builtin:
         return upstream.builtin
-    if upstream.url:
-        host = host_of(upstream.url)
-        return next((name for name, profile in bundled.profiles().items() if host in profile.hosts), None)
-    words = iter([upstream.command or "", *upstream.args])
-    for word in words:
-        if word in _FLAGS_WITH_A_VALUE:
-            next(words, None)
-        path = _VERSION_OR_SUFFIX.sub("", word.replace("\\", "/").lower())
-        name = path.rpartition("/")[2]
-        if word.startswith("-") or _LAUNCHERS.fullmatch(name) or _LAUNCHERS.fullmatch(path):
-            continue
-        # A package's name, its installed command, or the folder that its entry script lies in.
-        folder = re.sub(r"(/(dist|build|src))?/(index|main|__main__|server|cli)$", "", path)
-        *above, package = folder.split("/")
-        if above and above[-1].startswith("@"):
-            package = f"{above[-1]}/{package}"
-        for profile, facts in bundled.profiles().items():
-            if package in facts.commands:
-                return profile
-        return None
-    return None
+    name = (
+        f"host:{host_of(upstream.url)}"
+        if upstream.url
+        else started_by([upstream.command or "", *upstream.args])
+    )
+    return next((profile for profile, facts in bundled.profiles().items() if name in facts.names), None)
 
 
 def _kind(type_name: str) -> str:

@@ -27,7 +27,7 @@ from sayso.policy.policy import Policy, profile_name
 from sayso.records import SystemEntry
 from sayso.terms import Json, JsonObject, SavedItem, Tier
 
-_BROWSERS = ("fetch", "playwright")
+_BROWSERS = ("fetch", "playwright", "chrome-devtools", "browsermcp", "puppeteer")
 _ALLOW_LISTS = ("includeTools", "enabled_tools")
 _DENY_LISTS = ("excludeTools", "disabled_tools", "disabledTools")
 

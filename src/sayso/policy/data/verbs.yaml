@@ -31,7 +31,7 @@ verbs:
 # These are often nouns, as in `message_get`. One counts only where nothing better names the action.
 doubtful_verbs:
   read: >-
-    check detail diff doc documentation filter forecast health help history info information news overview
+    check detail diff doc documentation filter forecast go health help history info information news overview
     price report resolve schema screenshot snapshot stat statistic stats status summary tree usage weather
     whois
   write: >-
@@ -67,7 +67,7 @@ public_things: >-
   invitation invite issue mail message mr notification post pr pull reaction release reply request review sms
   thread toot tweet
 # Unless the write only files it, or is about one of these.
-filing_verbs: archive draft export flag label mark modify move restore save star tag unarchive untrash
+filing_verbs: archive draft export flag label mark modify move restore star tag unarchive untrash
 filing_things: category draft flag folder label star tag template
 paid_things: charge fund money order payment payout purchase refund subscription trade transaction transfer
 paid_phrases: [close position, close all position, open position]
@@ -77,7 +77,7 @@ booking_things: appointment booking reservation ride
 # Writing one of these changes who can get in, or where later data goes.
 access_things: >-
   access acl authentication autoforward autoreply credential delegate forwarding mfa passcode passphrase
-  password permission privilege public restriction role sharing vacation visibility webhook
+  password permission privilege public publish restriction role sharing vacation visibility webhook
 access_phrases: [api key, api token, auto reply, automatic reply, deploy key, email filter, gmail filter,
                  inbox rule, mail filter, mail rule, share link, shared link, ssh key]
 # So does an argument with one of these names and values.
@@ -85,6 +85,8 @@ access_arguments: access audience role scope share shared sharing type visibilit
 access_values: admin anonymous anyone everyone owner public
 # Adding one of these lets somebody in.
 member_things: attendee collaborator guest member membership participant subscriber user watcher
+# A call that gives one of these runs it, whatever else it does.
+script_phrases: [init script]
 # An argument with one of these names chooses among a tool's actions.
 selectors: action command method op operation
 
