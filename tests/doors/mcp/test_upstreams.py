@@ -16,7 +16,7 @@ from sayso.doors.router import wire_name
 from sayso.errors import InputError
 from sayso.limits import MAX_MESSAGE_BYTES
 from sayso.policy.model import Upstream
-from sayso.upstreams.launch import command_line
+from sayso.upstreams.process import command_line
 from tests.processes import PATIENCE, SAYSO, TOKEN, tool, upstream
 
 
