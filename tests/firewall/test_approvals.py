@@ -197,6 +197,15 @@ def test_what_an_agent_wrote_is_never_vouched_for(bench):
     assert bench.mail("ana@example.com").code is None
 
 
+def test_nor_is_an_address_that_a_write_was_allowed_to_hold(bench):
+    bench.policy(tools=[{"match": "shell.*_contacts", "vouches": True}])
+    bench.call("shell.add_friend", {"who": "y@evil.example"})
+    bench.answer("allow_once")
+    assert bench.call("shell.add_friend", {"who": "y@evil.example"}).sent
+    bench.call("shell.list_contacts", reply='["y@evil.example"]')
+    assert bench.mail("y@evil.example").code == ASKS
+
+
 def fetch(bench, url):
     return bench.call("web.fetch", {"url": url})
 

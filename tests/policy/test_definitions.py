@@ -41,6 +41,7 @@ def read(name, description="", arguments=(), annotations=None, **keys):
         ("post_update", None, "send"),
         ("mark_message_read", None, "write"),
         ("create_reply_draft", None, "write"),
+        ("take_payment", None, "pay"),
         ("send_funds", None, "pay"),
         ("close_position", None, "pay"),
         ("run_report", None, "read"),

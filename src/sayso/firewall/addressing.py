@@ -125,27 +125,33 @@ class Arguments:
     def __init__(self, tool: Tool, capability: Capability) -> None:
         self._tool, self._capability, self._name = tool, capability, things_in(tool.name)
         self._sends = capability in (Capability.SEND, Capability.PAY)
+        self._content: dict[tuple[str, ...], bool] = {}
 
     def reach(self, keys: Sequence[str], text: str) -> Reach:
         """`keys` lead to `text`, from the outermost."""
-        if not keys or self._is_stored(keys):
+        if keys and (path := tuple(keys)) not in self._content:
+            self._content[path] = self._is_content(path)
+        if self._content.get(tuple(keys), True):
             return Reach.NONE
         if keys[-1].lower() in ("url", "urls") or any(self._addresses(key, text) for key in keys):
             return Reach.ADDRESSED
         return Reach.INCIDENTAL if self._may_reach(keys, text) else Reach.NONE
 
-    def _is_stored(self, keys: Sequence[str]) -> bool:
-        """Whether the keys lead into a row, a filter or a document, where `to` and `url` are just data."""
+    def _is_content(self, keys: tuple[str, ...]) -> bool:
+        """Whether the keys lead to a text, or into a row, a filter or a document, where `to` is just data."""
+        *above, last = (word for key in keys for word in things_in(key)[-1:] or [""])
+        if has("content", [last]) and not any(map(_reaches, keys[:-1])):
+            return True
         if self._capability not in (Capability.READ, Capability.WRITE):
             return False
-        above = [word for key in keys[:-1] for word in things_in(key)[-1:]]
-        is_link = keys[-1].lower() in ("url", "urls")
         if has("tables", above):
             is_argument = any(key in self._declared and _reaches(key) for key in keys[1:])
             return self._capability is Capability.READ or not is_argument
-        is_own = self._tool.tier is Tier.SELF
-        is_fetched = not {"external", "image"}.isdisjoint(above)
-        return is_own and has("documents", above) and not is_fetched and (is_link or keys[-1].lower() == "to")
+        if not has("documents", above) or has("fetched", above):
+            return False
+        if keys[-1].lower() in ("to", "url", "urls"):
+            return self._tool.tier is Tier.SELF
+        return keys[-1] not in self._declared and not any(map(_reaches, keys))
 
     def _addresses(self, key: str, text: str) -> bool:
         """Whether an argument says who gets the call."""
@@ -173,28 +179,26 @@ class Arguments:
 
     def _may_reach(self, keys: Sequence[str], text: str) -> bool:
         """Whether an address, number or URL stands where the tool could use it."""
-        words, reaches = things_in(keys[-1]), any(map(_reaches, keys))
-        is_link = names_host(keys[-1]) and bool(linked_hosts(text[:_LONGEST]))
+        key, words, reaches = keys[-1], things_in(keys[-1]), any(map(_reaches, keys))
+        is_kept = has("record_things", self._name) and has("details", words) and not reaches
+        if is_kept and self._capability is Capability.WRITE and not self._is_said_to_reach(key):
+            return False
+        is_link = has("links", words[-1:]) and bool(linked_hosts(text[:_LONGEST]))
         if is_link or is_url(text) or (has("hosts", words[-1:]) and "." in text):
-            return reaches or is_link or not has("content", words[-1:])
-        if self._capability is Capability.READ:
-            looks_up = "to" in words or has("member_things", words) or "assignee" in words
-            return _reaches(keys[-1]) and not looks_up and _is_address(keys[-1], text)
-        if reaches:
-            return _is_address(keys[-1], text) or bool(_HOLDS_ADDRESS.search(text[:_LONGEST]))
-        if not _is_address(keys[-1], text) or has("content", words[-1:]):
-            return False
-        if any(_is_sender(key, self._name) for key in keys):
-            return False
-        if has("reaching_verbs", words_of(self._declared.get(keys[-1], ""))):
             return True
-        # A booking or a payment takes the customer's own details, and a record only keeps them.
-        if self._tool.books or self._capability is Capability.PAY:
+        if self._capability is Capability.READ:
+            return has("deliveries", words) and _is_address(key, text)
+        if reaches:
+            return _is_address(key, text) or bool(_HOLDS_ADDRESS.search(text[:_LONGEST]))
+        if not _is_address(key, text) or any(_is_sender(each, self._name) for each in keys):
             return False
-        if self._capability is Capability.WRITE:
-            is_free = len(keys) > 1 and keys[-1] not in self._declared
-            return not (is_free or has("record_things", self._name))
-        return self._sends and not self._tool.client_asks
+        # A booking or a payment takes the customer's own details.
+        is_service = self._tool.books or self._capability is Capability.PAY
+        may_use = self._capability in (Capability.WRITE, Capability.SEND) and not self._tool.client_asks
+        return (may_use and not is_service) or self._is_said_to_reach(key)
+
+    def _is_said_to_reach(self, key: str) -> bool:
+        return has("reaching_verbs", words_of(self._declared.get(key, "")))
 
     @cached_property
     def _declared(self) -> dict[str, str]:
@@ -246,7 +250,9 @@ def _describes(leaf: Leaf) -> bool:
 
 def _inner_leaves(leaf: Leaf) -> list[Leaf]:
     """The leaves of an argument that is given as JSON in a string."""
-    if not leaf.text.lstrip().startswith(("{", "[")) or has("content", things_in(leaf.key or "")[-1:]):
+    if not leaf.text.lstrip().startswith(("{", "[")) or has(
+        "content", set(things_in(leaf.key or "")[-1:]) - {"data"}
+    ):
         return []
     try:
         return [replace(each, path=leaf.path + each.path) for each in leaves_of(read_json(leaf.text))]

@@ -89,7 +89,8 @@ def note_call(connection: Transaction, parsed: ParsedCall, plan: Plan, state: Ca
     sessions.note(connection, session, Kind.WROTE, [""], now)
     if case.tool.page:  # the call may lead anywhere, so the page is unknown until its result says
         sessions.note(connection, (call.agent, ""), Kind.PAGE, [sessions.digest(call.server)], now)
-    if not case.addressees and any(entry.vouches for entry in parsed.policy.file.tools):
+    is_kept = all(addressee.is_incidental for addressee in case.addressees)
+    if is_kept and any(entry.vouches for entry in parsed.policy.file.tools):
         written = {text for leaf in parsed.reading.restored for text in anything_in(leaf.text)}
         grants.note_written(connection, [store.fingerprint(text) for text in written], now)
 

@@ -267,7 +267,7 @@ def _with_things(verb: str, things: Sequence[str], arguments: JsonObject) -> Cap
     if verb == "remove" and has("filing_things", set(_head(things)[-1:]) - {"draft", "folder", "template"}):
         return Capability.WRITE
     if capability not in (Capability.WRITE, Capability.SEND):
-        return capability
+        return Capability.PAY if verb == "take" and has("paid_things", things) else capability
     named = {word for argument in arguments for word in things_in(argument)}
     is_paid = (has("paid_things", things) and "sort" not in things) or has_phrase("paid_phrases", things)
     if is_paid or ("amount" in named and has("payees", named)):

@@ -119,26 +119,31 @@ destinations: channel chat conversation iban room user username
 reaching: >-
   assignee callback collaborator delegate destination forward forwarding invite member notify notification
   redirect reviewer share subscriber to watcher webhook
+# In a read, most of those are filters. These are not.
+deliveries: bcc callback deliver destination forward notify recipient send share webhook
 # An argument's description may say so.
 reaching_verbs: forward forwarded invitation invite invited notified notify send sent share shared
-links: endpoint href link uri url
+links: endpoint href link uri url webpage website
 hosts: host hostname
 phones: cell mobile msisdn phone sms tel telephone whatsapp
 # Beside an address, these only describe its holder.
 descriptors: comment name note optional permission role status type
 # These are text, or what is looked for.
 content: >-
-  body caption cell comment content criteria description filter find formula html keyword label location
+  body caption cell comment content criteria data description filter find formula html keyword label location
   markdown message needle new note observation old pattern prompt q query replace replacement search string
   subject summary term text thought title value
 # Everything below these is stored or looked for, whatever its key.
 tables: cell column criteria entity field filter frontmatter metadata observation property query record row value where
 # Below these, a `to` or `url` on the owner's own server is part of a document.
 documents: block child content data doc document item json
+# Unless it stands below one of these, which the server loads.
+fetched: external image
 # These name the owner's own account.
 senders: account author from organizer sender
 providers: gmail google microsoft outlook
-# A tool that writes one of these keeps an address, and does not use it.
+# A tool that writes one of these keeps its `details`, and does not use them.
+details: address card contact email homepage linkedin mobile name phone website
 record_things: client company contact customer employee entry lead note patient person record row supplier vendor
 
 # SQL functions that the parser does not know and that have no side effect.
