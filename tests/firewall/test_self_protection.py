@@ -250,6 +250,10 @@ def test_a_command_too_large_to_follow_is_judged_by_its_words(reaches, padding):
     assert reaches(padding + "ls") is None
 
 
+def test_a_long_here_document_is_still_only_text(reaches):
+    assert reaches("cat > notes.md <<'EOF'\n" + "Then run sayso init, and wait.\n" * 2000 + "EOF") is None
+
+
 def test_the_table_lists_each_of_saysos_commands():
     assert set(get_command(app_for([])).commands) <= set(bundled.table("shell")["commands"].split())
 

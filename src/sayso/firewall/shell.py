@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from fnmatch import fnmatchcase
 from functools import cache
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from sayso.policy import bundled
@@ -96,6 +96,8 @@ _CMDLET = re.compile(
 # The parser's time grows with the square of these characters when it recovers from errors.
 _OPERATORS, _MOST_OPERATORS = "|<>()", 2000
 _MOST_TEXT, _MOST_WORDS, _MOST_FOLDERS = 200_000, 5000, 32
+_LIKELIEST_FOLDERS = 4
+_CHUNK, _MOST_PASSES = 256, 40
 
 
 class _UnreadableError(Exception):
@@ -108,6 +110,24 @@ def _bash() -> "Language":
     from tree_sitter import Language
 
     return Language(tree_sitter_bash.language())
+
+
+def _parse(source: bytes) -> "Node":
+    from tree_sitter import Parser
+
+    reads = count()
+    most = _MOST_PASSES * (len(source) // _CHUNK + 1)
+
+    def read(offset: int, _: object) -> bytes:
+        return source[offset : offset + _CHUNK] if next(reads) < most else b""
+
+    # On some errors the lexer reads to the end again for each character, so a trial run limits its reading.
+    if len(source) > _CHUNK and (Parser(_bash()).parse(read).root_node.has_error or next(reads) >= most):
+        raise _UnreadableError
+    root = Parser(_bash()).parse(source).root_node
+    if root.has_error:
+        raise _UnreadableError
+    return root
 
 
 def _text(node: "Node") -> str:
@@ -173,8 +193,9 @@ class _Reader:
 
     def suspect(self, text: str) -> None:
         """Count every word of a text as a program and as a path."""
-        self._here = self._visited
+        self._here = self._visited[:_LIKELIEST_FOLDERS]
         self.effects.uses_settings |= bool(_OUR_VARIABLE.search(text))
+        text = text.replace("\0", "").encode(errors="replace").decode()  # the system refuses both in a name
         text = _FOREIGN_VARIABLE.sub(lambda m: os.environ.get((m[1] or m[2]).upper(), m[0]), text)
         spellings = text, re.sub(r"""\\\n|["'`^\\{}]""", "", text), text.replace("\\", "/")
         for spelling in dict.fromkeys(spellings):
@@ -192,16 +213,11 @@ class _Reader:
     # Syntax.
 
     def _script(self, script: str) -> None:
-        from tree_sitter import Parser
-
         self._operators += sum(map(script.count, _OPERATORS))
         self._spend(len(script))
         if self._operators > _MOST_OPERATORS:
             raise _UnreadableError
-        root = Parser(_bash()).parse(script.encode(errors="replace")).root_node
-        if root.has_error:
-            raise _UnreadableError
-        self._visit(root)
+        self._visit(_parse(script.encode(errors="replace")))
 
     def _spend(self, length: int, words: int = 0) -> None:
         self._length, self._words = self._length + length, self._words + words
@@ -433,7 +449,7 @@ class _Reader:
         operands = _operands(arguments)
         folders = [word for option, word in pairwise(arguments) if option == "-t"]
         folders += [word.partition("=")[2] for word in arguments if word.startswith("--target-directory=")]
-        for target in folders or operands[-1:]:
+        for target in (folders or operands)[-1:]:
             sources = [word for word in operands if word != target]
             self._touch_all(sources, access)
             self._touch(target, Access.WRITE)
@@ -551,7 +567,9 @@ class _Reader:
             word = word[0] + word[1:].replace(_UNKNOWN, "")  # a variable inside a name may be empty
         for here in self._here:
             path = word if word[0] == _TILDE else posixpath.join(here, word)
-            text = os.path.expanduser(_plain(path)) if path[0] == _TILDE else _plain(path)  # noqa: PTH111
+            text = _plain(path)
+            with suppress(ValueError):
+                text = os.path.expanduser(text) if path[0] == _TILDE else text  # noqa: PTH111
             self.effects.touches.append(Touch(text, access, _is_glob(path)))
 
 
