@@ -85,7 +85,7 @@ def has_too_many_parts(text: str) -> bool:
     if len(text) <= MAX_PARTS or sum(map(text.count, ",:[{")) <= MAX_PARTS:
         return False
     pieces = text.replace("\\\\", "").replace('\\"', "").split('"', 2 * MAX_PARTS)
-    syntax = "".join(pieces[::2]).replace("[]", "").replace("{}", "")
+    syntax = "0".join(pieces[::2]).replace("[]", "").replace("{}", "")
     return sum(map(syntax.count, ",:[{")) > MAX_PARTS
 
 

@@ -441,3 +441,7 @@ class RequestDetails(Record):
     """The path, token and offered minimizer of each field that is asked about. None before revision 0006."""
     refusals: Mapping[str, str] | None = None
     """The reason for each answer that would refuse the call."""
+    guesses: Mapping[str, str] | None = None
+    """The values, by token, that the owner may call not private."""
+    refused: str | None = None
+    """Why the call was refused, if the request only offers to correct the guess behind that."""

@@ -43,6 +43,7 @@ DATA_TYPES: Mapping[str, DataType] = {
     "inferred.health": DataType("health topic", 2, "HEALTH"),
     "network.ip": DataType("IP address", 1, "IP"),
     "secret.credential": DataType("credential", 5, "SECRET"),
+    "secret.passcode": DataType("meeting passcode", 3, "PASSCODE"),
 }
 
 
@@ -52,6 +53,19 @@ def label_of(data_type: str) -> str:
 
 
 HARD_LINE_TYPES = frozenset({"identity.gov_id", "secret.credential", "health.mental"})
+
+
+class Hide(StrEnum):
+    """How much the model is kept from. Saved items and hard-line types are hidden at every level."""
+
+    SECRETS = "secrets"
+    DETAILS = "details"
+    EVERYTHING = "everything"
+
+    def covers(self, data_type: str) -> bool:
+        if self is Hide.SECRETS:
+            return data_type in HARD_LINE_TYPES or data_type.startswith(("secret.", "financial."))
+        return self is Hide.EVERYTHING or data_type != "identity.name"
 
 
 class Tier(StrEnum):
@@ -135,8 +149,14 @@ class Answer(StrEnum):
     DENY = "deny"
 
 
-FALSE_ALARM = "false_alarm"
-"""Not an answer to the call: it says that the passage behind the request is harmless."""
+class Correction(StrEnum):
+    """An answer that mends what Sayso believed, after which the call is judged afresh."""
+
+    NOT_PRIVATE = "not_private"
+    FALSE_ALARM = "false_alarm"
+    """The passage that made the session hostile is harmless."""
+    NEW_CHAT = "new_chat"
+    """The conversation that met an injection is over."""
 
 
 class ActionTier(StrEnum):

@@ -44,7 +44,7 @@ def _warm_up():
     with tempfile.TemporaryDirectory() as folder, Bench(Path(folder)) as bench:
         bench.read("a", "ann@example.org")
     if os.environ.get("SAYSO_DATABASE_URL"):
-        import sayso.store.postgres  # noqa: F401
+        import sayso.store.db.postgres  # noqa: F401
     gc.freeze()
 
 

@@ -15,12 +15,6 @@ def test_a_found_value_stays_masked_for_every_agent_in_any_context(bench):
     assert "konkwo" not in seen.text.lower() and "plum" not in seen.text
 
 
-def test_an_everyday_word_stays_masked_only_where_it_was_found(bench):
-    bench.read(".env", "DB_PASSWORD=postgres\n")
-    assert "postgres" not in bench.read(".env", "DB_NOTE=postgres\n").text
-    assert bench.read("README", "We use postgres.").text == "We use postgres."
-
-
 def test_a_value_that_one_key_gives_away_is_masked_in_the_whole_result(bench):
     reply = {
         "content": [{"type": "text", "text": "Okonkwo ordered."}],

@@ -126,6 +126,7 @@ def _adopt(client: "Client", file: Path | None, config: Path | None, *, dry_run:
             adopt_steps.show_defaults(plan, policies.path)
         with open_owner(policies) as owner:
             owner.upkeep.adopt(plan)
+            adopt_steps.choose_hide(owner)
         undo = f"sayso adopt --client {client.name} --undo"
         print(f"Done. Restart {client.title}. `sayso doctor` checks the result, and `{undo}` takes it back.")
 

@@ -10,10 +10,11 @@ import typer
 
 from sayso.adapters.policy_file import PolicySource, line_of
 from sayso.cli.common import open_owner, open_without_policy
-from sayso.cli.terminal import inert
+from sayso.cli.start import ask_hide
+from sayso.cli.terminal import inert, on_terminal
 from sayso.errors import InputError
 from sayso.home import Home
-from sayso.owner import upkeep
+from sayso.owner import Owner, upkeep
 from sayso.owner.adopt import hooks
 from sayso.owner.adopt.clients import Client, client_named, clients
 from sayso.owner.adopt.documents import ABSENT, Place, differences
@@ -97,6 +98,12 @@ def _notes(plan: Adoption) -> Iterator[str]:
 # What `sayso adopt` asks about new upstreams. The answers go into the plan.
 
 _TIERS = (Tier.PARTNER, Tier.SELF, Tier.PUBLIC_SECTOR, Tier.OPEN_DATA)
+
+
+def choose_hide(owner: Owner) -> None:
+    """Ask for `hide` and write it to the policy, unless the policy has it or there is no terminal."""
+    if on_terminal() and "hide" not in owner.policy.current.file.model_fields_set:
+        owner.policy.set_keys((), {"hide": ask_hide().value})
 
 
 def ask(plan: Adoption, saved: Iterable[SavedItem]) -> None:
@@ -197,6 +204,7 @@ def install(client: Client, path: Path | None, config: Path | None, *, dry_run: 
         return
     with open_owner(policies) as owner:
         owner.upkeep.adopt_hooks(file, changes)
+        choose_hide(owner)
     undo = f"sayso adopt --client {client.name} --hooks --undo"
     print(f"Done. Restart {client.title}, and run `sayso serve` to keep hooks quick. `{undo}` takes it back.")
 

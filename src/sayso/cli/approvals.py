@@ -10,26 +10,28 @@ import typer
 from sayso.cli.common import AsJson, group, listing_group, open_without_policy
 from sayso.cli.terminal import inert, on_terminal, print_json, print_table
 from sayso.errors import InputError, SaysoError
-from sayso.terms import FALSE_ALARM, Answer, JsonObject
+from sayso.terms import Answer, Correction, JsonObject
 
 if TYPE_CHECKING:
     from sayso.owner import Owner
     from sayso.owner.consent import Request
+    from sayso.records import ShownField
 
 app = group("Answer the calls that wait for you.")
-_KEYS = {
-    "m": Answer.MINIMIZE,
-    "o": Answer.ALLOW_ONCE,
-    "a": Answer.ALLOW_ALWAYS,
-    "d": Answer.DENY,
-    "f": FALSE_ALARM,
+_CHOICES: dict[Answer | Correction, str] = {
+    Answer.MINIMIZE: "[m]inimize",
+    Answer.ALLOW_ONCE: "allow [o]nce",
+    Answer.ALLOW_ALWAYS: "[a]llow for 30 days",
+    Answer.DENY: "[d]eny",
+    Correction.NOT_PRIVATE: "[n]ot private",
+    Correction.FALSE_ALARM: "[f]alse alarm",
+    Correction.NEW_CHAT: "I have started a new [c]hat",
 }
-_CHOICES = {
-    "m": "[m]inimize",
-    "o": "allow [o]nce",
-    "a": "[a]llow for 30 days",
-    "d": "[d]eny",
-    "f": "[f]alse alarm",
+_KEYS = {choice[choice.index("[") + 1]: said for said, choice in _CHOICES.items()}
+_CORRECTED = {
+    Correction.NOT_PRIVATE: "no longer treated as private",
+    Correction.FALSE_ALARM: "the passage is released",
+    Correction.NEW_CHAT: "the injection is forgotten",
 }
 _POLL_SECONDS = 0.3
 
@@ -54,14 +56,22 @@ def list_requests(as_json: AsJson = False) -> None:
 @app.command()
 def answer(
     request_id: Annotated[str, typer.Argument(metavar="ID")],
-    said: Annotated[str, typer.Argument(metavar="|".join([*Answer, FALSE_ALARM]))],
+    said: Annotated[str, typer.Argument(metavar="|".join(_CHOICES))],
+    tokens: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--token", metavar="TOKEN", help="With not_private, a value that is meant. Default: all."
+        ),
+    ] = None,
 ) -> None:
     """Answer one request. Exits 1 if it was already answered or has expired."""
-    said = said.lower().replace("-", "_")
-    if said not in _KEYS.values():
-        raise InputError(f"An answer is one of: {', '.join(_KEYS.values())}.")
+    chosen = next((one for one in _CHOICES if one == said.lower().replace("-", "_")), None)
+    if chosen is None:
+        raise InputError(f"An answer is one of: {', '.join(_CHOICES)}.")
+    if tokens and chosen is not Correction.NOT_PRIVATE:
+        raise InputError("--token goes only with not_private.")
     with open_without_policy() as owner:
-        _answer(owner, request_id, said)
+        _answer(owner, request_id, chosen, tokens or [])
 
 
 @app.command()
@@ -87,7 +97,8 @@ def watch() -> None:
             skipped.add(request.id)
             try:
                 if said in _KEYS:
-                    _answer(owner, request.id, _KEYS[said])
+                    tokens = _pick(request) if _KEYS[said] is Correction.NOT_PRIVATE else []
+                    _answer(owner, request.id, _KEYS[said], tokens)
             except SaysoError as error:
                 print(error)
 
@@ -95,9 +106,9 @@ def watch() -> None:
 def ask_now(request: "Request") -> Answer:
     """Ask about one request at a prompt. Skipping it counts as a denial."""
     _show(request)
-    while (said := _prompt(request)) == "f":
+    while isinstance(said := _KEYS.get(_prompt(request), Answer.DENY), Correction):
         print("Use `sayso approvals watch` in another terminal for that.")
-    return Answer(_KEYS.get(said, Answer.DENY))
+    return said
 
 
 def _prompt(request: "Request") -> str:
@@ -105,7 +116,7 @@ def _prompt(request: "Request") -> str:
     from sayso.firewall.requests import answers_of
 
     words = {str(said): key for key, said in _KEYS.items() if said in answers_of(request)}
-    choices = ", ".join(_CHOICES[key] for key in words.values())
+    choices = ", ".join(_CHOICES[_KEYS[key]] for key in words.values())
     words |= {"skip": "s", "quit": "q"}
     while True:
         said = input(f"{choices}, [s]kip or [q]uit? ").strip().lower()
@@ -113,18 +124,35 @@ def _prompt(request: "Request") -> str:
             return words.get(said, said)
 
 
-def _answer(owner: "Owner", request_id: str, said: str) -> None:
+def _guesses(request: "Request") -> list["ShownField"]:
+    guessed = request.details.guesses or {}
+    return list({field.token: field for field in request.details.fields if field.token in guessed}.values())
 
-    if said == FALSE_ALARM:
-        released = owner.requests.false_alarm(request_id, "terminal")
-        print(f"{request_id}: released {released} passage(s).", flush=True)
-        return
-    grant = owner.requests.answer(request_id, Answer(said), "terminal")
-    until = f" Grant {grant.id} holds until {grant.expires:%Y-%m-%d}." if grant else ""
+
+def _pick(request: "Request") -> list[str]:
+    """Ask which values are not private, if the request has several, and return their tokens."""
+    fields = {str(n): field for n, field in enumerate(_guesses(request), 1)}
+    if len(fields) == 1:
+        return []
+    for number, field in fields.items():
+        print(inert(f"{number:>3}. {field.label} in {field.path}: {field.exact!r}"))
+    while True:
+        numbers = input("Which are not private? Give their numbers: ").replace(",", " ").split()
+        if numbers and fields.keys() >= {*numbers}:
+            return [fields[number].token for number in numbers]
+
+
+def _answer(owner: "Owner", request_id: str, said: Answer | Correction, tokens: list[str]) -> None:
+    if isinstance(said, Correction):
+        owner.requests.correct(request_id, said, "terminal", tokens)
+        more = f" Done: {_CORRECTED[said]}."
+    else:
+        grant = owner.requests.answer(request_id, said, "terminal")
+        more = f" Grant {grant.id} holds until {grant.expires:%Y-%m-%d}." if grant else ""
     request = owner.requests.get(request_id)
     must_repeat = request and not request.is_held and said != Answer.DENY
     repeat = " The agent has stopped waiting, so tell it to repeat the call." if must_repeat else ""
-    print(f"{request_id}: {said}.{until}{repeat}", flush=True)
+    print(f"{request_id}: {said}.{more}{repeat}", flush=True)
 
 
 def _show(request: "Request") -> None:
@@ -153,7 +181,11 @@ def _show(request: "Request") -> None:
         console.print(table)
     console.print(Text(inert("\n".join(requests.footer(request))), "dim"), soft_wrap=True)
     if request.details.passages:
-        console.print(f"If that passage is harmless, answer {FALSE_ALARM}.")
+        console.print("If that passage is harmless, answer false_alarm. If its chat is over, new_chat.")
+    for field in _guesses(request):
+        console.print(
+            Text(inert(f"Could be called not_private: {field.exact!r}, token {field.token}"), "dim")
+        )
 
 
 def list_grants(as_json: AsJson = False) -> None:

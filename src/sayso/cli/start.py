@@ -10,6 +10,14 @@ import typer
 from sayso.cli.common import AsJson, Config, open_owner
 from sayso.cli.terminal import inert, on_terminal, print_json, tell
 from sayso.errors import InputError
+from sayso.terms import DATA_TYPES, Hide
+
+_EXAMPLE = {
+    "identity.name": "Ana Silva",
+    "contact.email": "ana@example.com",
+    "location.precise": "12 Elm Street",
+    "financial.card": "4242 4242 4242 4242",
+}
 
 
 def demo() -> None:
@@ -35,9 +43,12 @@ def init(config: Config = None) -> None:
     if path.exists():
         print(f"Policy:     {path} (kept as it is)")
         return
+    starter = (files(__package__) / "starter.yaml").read_text("utf-8")
+    if on_terminal():
+        starter = starter.replace("hide: everything", f"hide: {ask_hide()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_private(path, (files(__package__) / "starter.yaml").read_text("utf-8"))
+        write_private(path, starter)
         write_private(path.with_name("policy.schema.json"), json.dumps(json_schema(), indent=1) + "\n")
     except OSError as error:
         raise InputError(
@@ -45,6 +56,23 @@ def init(config: Config = None) -> None:
         ) from None
     print(f"Policy:     {path}")
     print("\nNext: list your servers under `upstreams:`, then have your client start `sayso run`.")
+
+
+def ask_hide() -> Hide:
+    """Ask how much the model is kept from, showing what it would read at each level."""
+    print("\nHow much should Sayso hide from the AI? For one line of a customer list, it would read:\n")
+    levels = {str(number): level for number, level in enumerate(Hide, 1)}
+    for number, level in levels.items():
+        line = (
+            f"<{DATA_TYPES[kind].kind}>" if level.covers(kind) else text for kind, text in _EXAMPLE.items()
+        )
+        print(f"  {number}. {level:<11} {', '.join(line)}")
+    print("\nWhat is hidden still gets where it should. The less is hidden, the more the AI can help with.")
+    while True:
+        said = str(typer.prompt("Hide", default=Hide.EVERYTHING.value)).strip().lower()
+        if said in levels or said in set(Hide):
+            return levels.get(said) or Hide(said)
+        print("Give 1, 2 or 3, or the word beside it.")
 
 
 def keygen() -> None:

@@ -2,6 +2,7 @@
 # Sayso's policy. Edits apply at once; check them with `sayso policy validate`.
 version: 1
 extends: recommended  # or strict; a list may add gdpr, ccpa, hipaa
+hide: everything  # or details, which lets the model read names; or secrets, which lets it read addresses too
 
 # The MCP servers behind Sayso. Well-known ones are recognised from their command. Any other is a
 # partner, unless `tier: self` says that it keeps your data on your own machines.

@@ -8,10 +8,10 @@ shadow    An ASCII copy of a text with the same offsets, for patterns to run on.
 cue       A word near a value that says what it is, such as "call me at".
 """
 
+from sayso.detect.distinctiveness import is_everyday
 from sayso.detect.findings import CustomType, Finding, kind_of
 from sayso.detect.literals import Literals
 from sayso.detect.regex import check_pattern
 from sayso.detect.scanner import Scanner
-from sayso.detect.text import is_everyday
 
 __all__ = ["CustomType", "Finding", "Literals", "Scanner", "check_pattern", "is_everyday", "kind_of"]

@@ -1,6 +1,5 @@
 """Runs every detector over a text and settles their findings."""
 
-import ipaddress
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -14,13 +13,16 @@ from sayso.detect.formats import find_patterns
 from sayso.detect.formats.secrets import url_passwords
 from sayso.detect.keys import KeyedValue, Keys, Style
 from sayso.detect.regex import TextPattern
+from sayso.detect.samples import is_example
 from sayso.detect.saved import Places, Saved
 from sayso.detect.structure import Structure
-from sayso.detect.text import FieldValue, TextView, line_start, matches_at, narrow_view, plain_view, trimmed
+from sayso.detect.text import FieldValue, TextView, matches_at, narrow_view, plain_view, trimmed
 from sayso.detect.values import judge
 from sayso.limits import has_too_many_parts, within_limit
 from sayso.terms import SavedItem
 from sayso.tokens import FOUND_MARK, SKIPPED_TOKEN
+
+_PROVEN = ("secret.", "financial.", "identity.gov_id")
 
 
 @lru_cache(maxsize=8)
@@ -39,6 +41,22 @@ def _in_source(finding: Finding, view: TextView) -> Finding:
 def _part(finding: Finding, text: str, start: int, end: int) -> Finding:
     start, end, _ = trimmed(text, start, end)
     return replace(finding, start=start, end=end, value=None)
+
+
+_MEETING_LINK = re.compile(r"""https://[^\s"'<>?@]+\?(?P<query>[^\s"'<>]*&(?:amp;)?)?(?i:pwd|passcode)=\Z""")
+_MEETING = re.compile(r"(?i)meeting[ -]?(?:id|number)|webinar id|/j/\d{9}")
+
+
+def _as_passcode(finding: Finding, text: str) -> Finding:
+    """Retype a credential that only admits to a meeting, and so is meant to be passed on."""
+    if finding.type != "secret.credential" or finding.detector != "key":
+        return finding
+    lead = text[max(0, finding.start - 300) : finding.start]
+    if link := _MEETING_LINK.search(lead):
+        is_shared = not re.search(r"(?i)user|login|mail|\bu(?:id)?=", link["query"] or "")
+    else:
+        is_shared = bool(_MEETING.search(lead) and re.search(r"(?i)(?:passcode|\n\W*password)\W+\Z", lead))
+    return replace(finding, type="secret.passcode", kind="PASSCODE") if is_shared else finding
 
 
 class Scanner:
@@ -73,7 +91,7 @@ class Scanner:
         if len(text) > 4:
             found += self.gather(self._structure.find(text))
         if found:
-            found = within_json_strings([one for one in found if not is_example(one, text)], text)
+            found = within_json_strings(found, text)
         if key is not None and (meaning := self._keys.meaning(key)):
             # Spaces at either end may be part of a password.
             exact = meaning.shape == "password" and text.strip("\r\n") == text
@@ -81,9 +99,15 @@ class Scanner:
             field = KeyedValue(key, meaning, value, Style.LITERAL, lambda: record)
             if finding := judge(field, self._keys, text):
                 found.append(finding)
+        if found:
+            found = [_as_passcode(one, text) for one in found if not is_example(one, text, key)]
         if len(found) > 1:
             found = settle(found)
         return list(around_tokens(found, tokens, text, _part)) if tokens else found
+
+    def proves(self, value: str) -> bool:
+        """Whether a value's form alone shows it to be a key, an ID, a card or an account."""
+        return any(one.type.startswith(_PROVEN) for one in find_patterns(value))
 
     def without_limit(self) -> "Scanner":
         scanner = copy(self)
@@ -140,72 +164,3 @@ def _is_json(text: str) -> bool:
         return not has_too_many_parts(text) and isinstance(json.loads(text, parse_int=str), dict | list)
     except (ValueError, RecursionError):
         return False
-
-
-# Tells a manual's sample values from real ones.
-#
-# It takes both a place where samples stand and a value that gives nobody away. A generated key, a person's
-# address or a saved item counts wherever it is written.
-
-_REACH = 400
-# A doctest is indented in its docstring, unlike a pasted session or a quoted mail.
-_DOCTEST = re.compile(r" {4,}+(?:>>>|\.\.\.|#>) ")
-_STARRED = re.compile(r"[ \t]*+\*\s")
-_FOR_EXAMPLE = re.compile(r"(?i)\b(?:e\.g\.|i\.e\.|for example|such as),?\s[^\n.]{0,20}$")
-# The server that a sample connects to, as opposed to a visitor's address.
-_HOST = re.compile(r"""\bhost(?:name)?["']? ?[:=] ?["']$""")
-_SOURCE_FENCE = re.compile(r"```(?:[jt]sx?|javascript|typescript|py|python)\s")
-# Words that say what belongs there (my-client-secret, secret123), a key filled with zeros, or one cut short.
-_STAND_IN = re.compile(
-    r"(?:(?:my|some|example|dummy|fake)[a-z_-]{0,20}|(?:[a-z]{2,12}[-_]){0,3})"
-    r"(?:secret|token|key|pass|password)(?:1|2|123)?|\w*0{8}\d?|\w+\.\.\."
-)
-_STOCK_NAMES = frozenset(
-    {"John", "Jane", "Doe", "John Doe", "Jane Doe", "John Smith", "Jane Smith", "Alice", "Bob"}
-)
-_LOCAL = [
-    ipaddress.ip_network(network)
-    for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
-]
-
-
-def is_example(finding: Finding, text: str) -> bool:
-    if finding.kind not in ("IP", "SECRET", "NAME") or finding.detector == "saved":
-        return False
-    start, end = finding.start, finding.end
-    if end - start > 60:
-        return False
-    value = text[start:end]
-    if finding.kind == "NAME":
-        stock = value.title() in _STOCK_NAMES or (value.isalpha() and value.islower())
-        return stock and _is_in_manual(text, start)
-    if finding.kind == "SECRET":
-        if value == "tiger":  # Oracle's published sample login, as an argument and not as a setting
-            lead = text[line_start(text, start, 80) : start]
-            return re.search(r"""(?:\(|^ +)["'][\w+]+://scott:$""", lead) is not None
-        return _STAND_IN.fullmatch(value) is not None and _is_in_manual(text, start)
-    lead = text[max(0, start - 40) : start]
-    if not _is_local(value):
-        return _HOST.search(lead) is not None and _is_in_manual(text, start)
-    return _FOR_EXAMPLE.search(lead) is not None or _is_in_manual(text, start)
-
-
-def _is_local(written: str) -> bool:
-    """Whether an IP address is a private one, which millions of networks use."""
-    try:
-        address = ipaddress.ip_address(written)
-    except ValueError:
-        return False
-    return any(address in network for network in _LOCAL)
-
-
-def _is_in_manual(text: str, offset: int) -> bool:
-    """Whether an offset is in a doctest, a documentation comment or a fenced block of source code."""
-    start = line_start(text, offset, _REACH)
-    if _DOCTEST.match(text, start):
-        return True
-    floor = max(0, offset - 3000)
-    if _STARRED.match(text, start) and text.rfind("/**", floor, offset) > text.rfind("*/", floor, offset):
-        return True
-    fence = text.rfind("```", floor, offset)
-    return fence >= 0 and _SOURCE_FENCE.match(text, fence) is not None

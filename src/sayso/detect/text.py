@@ -204,7 +204,6 @@ def line_end(text: str, offset: int, reach: int) -> int:
 
 # The bundled tables of facts, and the everyday words among them.
 
-_SMALL_NUMBER = re.compile(r"[-+]?(?:\d{1,5}|\d{1,3}[.,]\d{1,2})")
 _INFLECTIONS = (
     ("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"), ("ly", ""),
 )  # fmt: skip
@@ -236,14 +235,6 @@ def is_ordinary(word: str) -> bool:
         if word.endswith(ending) and len(word) > len(ending) + 2 and word[: -len(ending)] + stem_end in words:
             return True
     return False
-
-
-def is_everyday(value: str) -> bool:
-    """Whether a value is so short or common that masking it everywhere would wreck ordinary text."""
-    word = value.strip().casefold()
-    if len(word) <= 3 or _SMALL_NUMBER.fullmatch(word) or len(set(word)) == 1:
-        return True
-    return is_ordinary(word) or word in word_list("everyday_values")
 
 
 # What stands just before and after a match.

@@ -18,22 +18,24 @@ from sayso.firewall.requests import answers_of, as_text, call_digest, can_minimi
 from sayso.home import write_private
 from sayso.policy.model import Grant
 from sayso.policy.plan import Code, Refusal
-from sayso.records import GrantEntry, RequestEntry, RevealEntry
+from sayso.records import GrantEntry, RequestEntry, RevealEntry, VaultEntry
 from sayso.store import Transaction, ledger
 from sayso.store.db.database import new_id
 from sayso.store.repos.grants import StoredGrant
 from sayso.store.repos.requests import Request, State
 from sayso.store.store import Store
-from sayso.terms import FALSE_ALARM, Answer, JsonObject
+from sayso.terms import Answer, Correction, JsonObject
 from sayso.threads import in_thread, in_thread_regardless
 
 GRANT_DAYS = 30
+_MOST_OFFERED = 10
+"""With this many requests waiting, a refusal adds no other."""
 _LEARNED_HEADER = "# Generated from the store: edits here change nothing. See `sayso grants`.\n"
 
 
 def open_request(connection: Transaction, parsed: ParsedCall, judgement: Judgement, now: float) -> Request:
     """Return the request that asks a call's questions, making it unless one is pending already."""
-    store, call, plan = parsed.store, parsed.call, judgement.plan
+    store = parsed.store
     if judgement.pending:
         store.requests.hold(connection, judgement.pending.id, now)
         return replace(judgement.pending, held_until=now)
@@ -41,11 +43,32 @@ def open_request(connection: Transaction, parsed: ParsedCall, judgement: Judgeme
     for outdated in judgement.requests:
         if outdated.state is State.PENDING:
             withdraw(store, connection, outdated, now)
+    return _make(connection, parsed, judgement, now)
+
+
+def offer_correction(connection: Transaction, parsed: ParsedCall, judgement: Judgement, now: float) -> str:
+    """Let the owner correct a guess that has refused a call. Returns what the agent is told of that."""
+    store, call = parsed.store, parsed.call
+    if judgement.state.hostile or not call.asks or not judgement.plan.guesses:
+        return ""
+    earlier = store.requests.for_call(connection, call_digest(parsed), now)
+    request = next((r for r in earlier if r.details.refused and r.is_open(now)), None)
+    if request is None and store.requests.count_pending(connection, call.agent, now) < _MOST_OFFERED:
+        request = _make(connection, parsed, judgement, now)
+        store.requests.hold(connection, request.id, None)
+    if request and request.state is State.ANSWERED:
+        return "The owner has said that it is private."
+    how = f"`sayso approvals answer {request.id} not_private`" if request else "`sayso vault not-private`"
+    return f"If it is not private, they can say so with {how}, and you can repeat the call."
+
+
+def _make(connection: Transaction, parsed: ParsedCall, judgement: Judgement, now: float) -> Request:
+    store, call, plan = parsed.store, parsed.call, judgement.plan
     details = details_of(parsed, plan, judgement.state, dict(judgement.refusals))
     digests = (call_digest(parsed), target_digest(parsed))
     span = (now, now + parsed.policy.file.approvals.expire_seconds)
     request = store.requests.make(connection, call.agent, digests, details, span)
-    about = sorted({question.about for question in plan.questions})
+    about = ["guess"] if plan.refusal else sorted({question.about for question in plan.questions})
     ledger.append(connection, now, RequestEntry(**entries.about(call), request=request.id, about=about))
     return request
 
@@ -87,7 +110,8 @@ def close_overdue(store: Store, connection: Transaction, now: float) -> None:
             continue
         store.requests.close(connection, request.id, State.EXPIRED)
         if request.state is State.PENDING:
-            ledger.append(connection, now, *entries.expired(request))
+            answer_entry, *refusal = entries.expired(request)
+            ledger.append(connection, now, answer_entry, *(() if request.details.refused else refusal))
 
 
 def withdraw(store: Store, connection: Transaction, request: Request, now: float) -> None:
@@ -102,6 +126,8 @@ def answer(store: Store, request_id: str, said: Answer, now: float, via: str) ->
     """Settle a request. Of two answers that race, the second is told that it came too late."""
     with store.database.write() as connection:
         request = _pending(store, connection, request_id, now)
+        if request.details.refused and said is not Answer.DENY:
+            raise InputError(f"No answer allows this call. {_choices(request)}")
         # A dialog or a callback cannot be told to think again, so there the answer refuses the call.
         if said is Answer.MINIMIZE and not can_minimize(request) and via not in ("callback", "client"):
             raise InputError("Nothing in this call can be minimized. Answer allow_once or deny.")
@@ -117,15 +143,31 @@ def answer(store: Store, request_id: str, said: Answer, now: float, via: str) ->
         return grant
 
 
-def false_alarm(store: Store, request_id: str, now: float, via: str = "terminal") -> int:
-    """Release the passages that a request shows. Its call is then judged afresh. Returns how many."""
+def correct(
+    store: Store, request_id: str, said: Correction, now: float, via: str, tokens: Collection[str] = ()
+) -> None:
+    """Close a request with a correction. `tokens` narrows `not_private` to some of the request's values."""
     with store.database.write() as connection:
         request = _pending(store, connection, request_id, now)
-        if not (passages := request.details.passages):
-            raise InputError(f"No injection caused {request.id}. Answer it with one of: {', '.join(Answer)}.")
+        details, guesses = request.details, request.details.guesses or {}
+        if said not in answers_of(request):
+            raise InputError(f"{said} does not apply to {request.id}. {_choices(request)}")
+        if tokens and (said is not Correction.NOT_PRIVATE or not guesses.keys() >= {*tokens}):
+            raise InputError(f"Tokens go only with not_private, and from: {', '.join(guesses) or 'none'}.")
         store.requests.close(connection, request.id)
-        ledger.append(connection, now, entries.answered(request, FALSE_ALARM, via))
-        return sessions.release(store, connection, [passage.id for passage in passages], now)
+        ledger.append(connection, now, entries.answered(request, said.value, via))
+        if said is Correction.FALSE_ALARM:
+            sessions.release(store, connection, [passage.id for passage in details.passages], now)
+        elif said is Correction.NEW_CHAT:
+            sessions.end_hostile(store, connection, request.agent, details.conversation or "", now)
+        else:
+            for token in tokens or guesses:
+                store.vault.set_private(connection, guesses[token], private=False)
+                ledger.append(connection, now, VaultEntry(event="marked not private"))
+
+
+def _choices(request: Request) -> str:
+    return f"Answer it with one of: {', '.join(answers_of(request))}."
 
 
 def widen(store: Store, grant_id: str, changes: JsonObject, days: float | None, now: float) -> Grant:

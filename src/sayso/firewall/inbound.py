@@ -1,22 +1,27 @@
 """Masks and shortens whatever an agent is about to get."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
+from sayso.detect.distinctiveness import Reach
+from sayso.detect.samples import Genre
 from sayso.diet import EXPAND, cut, model_tokens, pages
-from sayso.firewall import entries
+from sayso.firewall import entries, sessions
 from sayso.firewall.vault_cache import VaultView
+from sayso.mask.finder import Context, Writer
 from sayso.mask.masking import Masked, mask
 from sayso.mask.restoring import restore, tokens_in
 from sayso.mask.schemas import declared_keys
 from sayso.mask.values import NOTICES, TAIL, Setting, Span, Value
 from sayso.mask.walk import Leaf, leaves_of, rebuild
+from sayso.policy.case import READABLE, Field
 from sayso.policy.checks.fields import model_may_read
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.policy import Policy
 from sayso.records import Entry, ExpandEntry
 from sayso.store import Transaction, ledger
+from sayso.store.repos.sessions import Kind
 from sayso.store.repos.vault import Origin, get_tail, keep_tails
 from sayso.terms import Json, JsonObject
 from sayso.tokens import TOKEN, found_token
@@ -29,9 +34,13 @@ class Source:
     server: str
     places: Sequence[str] = ()
     """The resources that the call named."""
-    sent: Sequence[Value] = field(default=(), repr=False)
+    sent: Sequence[Field] = field(default=(), repr=False)
     """What the call carried. Its echo is masked, and gains no origin."""
     file_name: str = field(default="", repr=False)
+    writer: Writer = Writer.OWNER
+    genre: Genre = Genre.DATA
+    is_history: bool = False
+    """It is a conversation, which repeats results that have been masked by their own source."""
 
 
 @dataclass(frozen=True)
@@ -58,18 +67,16 @@ class Inbound:
         """Mask `data`, leaving those of `own_tokens` that are the agent's. Nothing is stored yet."""
         store = self.vault.store
         with store.database.read() as connection:
-            local = [
-                *store.vault.sighted(connection, self._around(source)),
-                *(v for v in source.sent if v.private),
-            ]
+            local = store.vault.sighted(connection, self._around(source))
             kept = self.vault.resolve(connection, self.agent, own_tokens) if own_tokens else ()
+        local += [sent.value for sent in source.sent if sent.may_be_read_back]
         may_read = cache(lambda kind, saved: model_may_read(self.policy, self.agent, kind, saved, self.now))
         return mask(
             data,
             self.vault.finder,
             self.token_for,
             hides=lambda value: not may_read(value.type, value.item is not None),
-            local=local,
+            context=Context(source.writer, source.genre, local, partial(self._revised, source)),
             is_structure=is_structure,
             quarantine=quarantine,
             kept=kept,
@@ -85,10 +92,17 @@ class Inbound:
         """
         store = self.vault.store
         found = {value: token for value, token in masked.tokens.items() if token.startswith("<")}
+        # What the model may read is remembered like the rest, so that it is judged when it comes back.
+        read = {v for v in masked.shown if v.type not in READABLE and v.reach > Reach.NOWHERE}
+        found |= {value: store.vault.token_for(self.agent, value) for value in read}
         store.vault.keep(connection, self.agent, found, self.now)
         keep_tails(connection, store.cipher, self.agent, masked.tails)
-        store.vault.sight(connection, self._around(source), [v for v in found if v.private and v.everyday])
-        store.origins.add(connection, source.server, self._origins(masked, source))
+        # A whole server or a web page is too wide a place for what a stranger may have chosen.
+        is_narrow = source.places and source.writer in (Writer.OWNER, Writer.STRANGER)
+        sighted = (value for value in found if is_narrow or not value.confined)
+        store.vault.sight(connection, self._around(source), sighted, restored=False)
+        store.origins.add(connection, source.server, self._origins(masked, read, source))
+        sessions.note_values(store, connection, self.agent, Kind.HARMLESS, masked.harmless, self.now)
         shown = [*masked.shown, *(v for v in masked.tokens if v.private and not delivered)]
         ledger.append(
             connection, self.now, *entries.masked(entry, masked.tokens if delivered else {}, shown), entry
@@ -113,11 +127,25 @@ class Inbound:
     def _around(self, source: Source) -> Sequence[str]:
         return source.places or [self.vault.store.origins.place(source.server, None)]
 
-    def _origins(self, masked: Masked, source: Source) -> dict[str, set[Origin]]:
+    def _revised(self, source: Source, values: Collection[Value]) -> dict[Value, Value | None]:
+        """Confine a credential that was made up or a sample. In a conversation, spare each harmless value."""
+        store, finder = self.vault.store, self.vault.finder
+        new = [v for v in values if (source.is_history or v.hard_line) and not finder.has_met(v)]
+        if not new:
+            return {}
+        with store.database.read() as connection:
+            noted = partial(sessions.noted_values, store, connection, self.agent, values=new, now=self.now)
+            harmless, made_up = noted(Kind.HARMLESS), noted(Kind.MADE_UP)
+        spared = harmless if source.is_history else ()
+        return {
+            value: None if value in spared else replace(value, confined=True) for value in harmless | made_up
+        }
+
+    def _origins(self, masked: Masked, read: Collection[Value], source: Source) -> dict[str, set[Origin]]:
         place = source.places[0] if len(source.places) == 1 else ""
-        echoes = {text.casefold() for value in source.sent for text in (value.text, value.plain)}
+        echoes = {text.casefold() for sent in source.sent for text in (sent.value.text, sent.value.plain)}
         found: dict[str, set[Origin]] = {}
-        for value in masked.tokens:
+        for value in (*masked.tokens, *read):
             if value.plain.casefold() not in echoes:
                 settings = masked.settings.get(value, [Setting()])
                 found.setdefault(value.text, set()).update(

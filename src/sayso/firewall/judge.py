@@ -84,6 +84,7 @@ def judge(parsed: ParsedCall, connection: Transaction, now: float, waited_on: st
         state = replace(state, pin_fault=TOOL_CHANGED)
     digests = (first_call_digest(parsed), call_digest(parsed))
     history = [request for digest in digests for request in store.requests.for_call(connection, digest, now)]
+    history = [request for request in history if not request.details.refused]  # those hold no call
     if waited_on and waited_on not in (request.id for request in history):
         history += filter(None, [store.requests.get(connection, waited_on)])
     still_open = [request for request in history if request.is_open(now)]
@@ -135,7 +136,8 @@ class Watcher:
     def still_asks(self) -> bool:
         with self.store.database.read() as connection:
             live = self.store.grants.live(connection, self.clock())
-            before, self._seen = self._seen, (self.policy(), live, grants.verified_hosts(connection))
+            stored = (live, grants.verified_hosts(connection), self.store.vault.version(connection))
+            before, self._seen = self._seen, (self.policy(), *stored)
         if self._seen == before:
             return True
         parsed = self.parse()

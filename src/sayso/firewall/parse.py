@@ -1,14 +1,16 @@
 """Takes a call apart into what the checks need: its fields, addressees, resources and origins."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
+from sayso.detect.samples import Genre, genre_of, is_sample
 from sayso.errors import TokenError
 from sayso.firewall.addressing import Addressing, host_recipient, joined_value
 from sayso.firewall.call import Call
 from sayso.firewall.self_protection import SelfProtection, resources_of
-from sayso.firewall.sessions import page_of
+from sayso.firewall.sessions import noted_values, page_of
 from sayso.firewall.vault_cache import VaultView
 from sayso.limits import within_limit
 from sayso.mask.restoring import token_spans, tokens_in
@@ -23,12 +25,14 @@ from sayso.policy.policy import Policy
 from sayso.policy.rules import recipient_of
 from sayso.policy.tools import PATH_KEYS, Tool, describe_call, describe_method, words_of
 from sayso.store import Transaction
+from sayso.store.repos.sessions import Kind
 from sayso.store.repos.vault import Origin
 from sayso.store.store import Store
 from sayso.terms import Capability, Json, JsonObject, Purpose, Tier
 from sayso.tokens import TOKEN, canonical
 
 _FILE_WORDS = (["path"], ["file"], ["filename"])
+_FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]*\.[A-Za-z]\w{0,9}\b(?![\w./\\-])")
 Found = tuple[int, Span, bool]
 """A private value in the arguments: the number of its leaf, its span, and whether it is raw or a token."""
 
@@ -105,6 +109,16 @@ class Reading:
                 return text
         return ""
 
+    @cached_property
+    def genre(self) -> Genre:
+        """What kind of text the call reads or writes, by the files that it names."""
+        if self.capability is Capability.EXEC and self.statement is None:
+            named = {genre_of(name) for leaf in self.leaves for name in _FILE_NAME.findall(leaf.text[:2000])}
+            return named.pop() if len(named) == 1 else Genre.OUTPUT
+        if _FILE_NAME.search(name := self.file_name()) or genre_of(name) is not Genre.DATA:
+            return genre_of(name)
+        return Genre.OUTPUT if self.tool.paths else Genre.DATA
+
     def slot(self, place: int, span: Span) -> sql.Slot | None:
         """Say where a field stands in the SQL statement. None if it is not in one."""
         return self._slots.get(span.start, sql.Slot()) if place == self.sql_leaf else None
@@ -173,7 +187,9 @@ def parse(
         links=addressing.links(addressees),
         plain_get=addressing.plain_get(),
         source=store.sessions.digest(call.recipient, joined_value(tool.published or "", reading.arguments)),
-        fields=tuple(_fields(reading, found, addressing.by_leaf, connection)),
+        fields=tuple(
+            _fields(reading, _private(reading, found, connection, now), addressing.by_leaf, connection)
+        ),
         has_read=store.origins.has_read(connection, call.agent, reading.places),
         tenants=_tenants(reading),
         reaches=protection.reaches(tool, policy.upstreams[call.server], reading.capability, reading.restored),
@@ -203,6 +219,19 @@ def _values_in(
     )
     refuse_smuggling()
     return tokens, sorted(found, key=lambda each: (each[0], each[1].start))
+
+
+def _private(reading: Reading, found: list[Found], connection: Transaction, now: float) -> list[Found]:
+    """Leave out the raw values that a result showed to be harmless, and the samples in code or a command."""
+    vault = reading.vault
+    new = {span.value for _, span, is_raw in found if is_raw and not vault.finder.has_met(span.value)}
+    if not new:
+        return found
+    harmless = noted_values(vault.store, connection, reading.call.agent, Kind.HARMLESS, new, now)
+    if reading.genre is Genre.CODE or (reading.capability is Capability.EXEC and reading.statement is None):
+        details = (value for value in new if value.type != "secret.credential")  # one of those is `made_up`
+        harmless |= {value for value in details if is_sample(value.plain, value.type, Genre.CODE)}
+    return [(place, span, is_raw) for place, span, is_raw in found if not (is_raw and span.value in harmless)]
 
 
 def _tenants(reading: Reading) -> tuple[str, ...]:
@@ -242,7 +271,9 @@ def _fields(
             optional=reading.tool.is_optional(str(leaf.path[0])) and place != reading.sql_leaf,
             token=canonical(token) if token and not is_raw else vault.token_for(reading.call.agent, value),
             raw=is_raw,
-            fixture=is_raw and not value.item and vault.finder.known.get(value.text) is None,
+            fixture=is_raw and not vault.finder.has_met(value),
+            is_guess=partial(vault.is_guess, value),
+            cleared=vault.finder.is_cleared(value),
             provenance=_provenance(reading, place, span, origins.get(value.text, {})),
             item=vault.items.get(value.item or ""),
             key=leaf.key,

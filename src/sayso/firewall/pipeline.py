@@ -200,7 +200,8 @@ class Pipeline:
         results.note_addressees(connection, parsed, now)
         if plan.refusal:
             ledger.append(connection, now, entry := entries.judged(parsed, plan))
-            return Attempt.refused(plan.refusal, entry)
+            advice = approvals.offer_correction(connection, parsed, judgement, now)
+            return Attempt.refused(plan.refusal._replace(advice=advice), entry)
         arguments = judgement.arguments
         if arguments is None:
             arguments = outgoing(parsed, plan.fields, {item: minted[item] for item in wanted})

@@ -35,7 +35,7 @@ def mask(
     kind = ModelEntry if model else TextEntry
     entry = kind(agent=agent, conversation=conversation or None, model=model, recipient=model)
     masked: list[Json] = inbound.receive(
-        list(pieces), Source(MODEL.id), entry, keeps_tokens=model is not None
+        list(pieces), Source(MODEL.id, is_history=model is not None), entry, keeps_tokens=model is not None
     )
     values = _values(firewall, agent, [masked[place] for place in prompts])
 
@@ -85,9 +85,8 @@ def _record(firewall: Firewall, agent: str, values: Mapping[str, Value]) -> None
     if not values:
         return
     store = firewall.store
-    # The answer comes back as history, where an everyday word would not be recognised.
-    everyday = [value for value in values.values() if value.private and value.everyday]
     with store.database.write() as connection:
-        store.vault.sight(connection, [store.origins.place(MODEL.id, None)], everyday)
+        # The answer comes back as history, where an ordinary word would not be recognised.
+        store.vault.sight(connection, [store.origins.place(MODEL.id, None)], values.values(), restored=True)
         revealed = entries.grouped({value: token for token, value in values.items()})
         ledger.append(connection, firewall.clock(), RevealEntry(agent=agent, values=revealed))

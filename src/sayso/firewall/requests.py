@@ -3,22 +3,26 @@
 import json
 from collections.abc import Mapping
 
+from sayso.detect.distinctiveness import Reach
 from sayso.detect.injection import visible
 from sayso.firewall.parse import ParsedCall
 from sayso.mask.values import Value
 from sayso.policy.addressees import is_host
 from sayso.policy.case import CallState, Role
 from sayso.policy.checks.flow import unvouched_links
-from sayso.policy.plan import FieldPlan, Outcome, Plan
+from sayso.policy.plan import MOST_SHOWN, FieldPlan, Outcome, Plan
 from sayso.policy.policy import Policy
 from sayso.records import RequestDetails, ShownField, ShownPassage, ShownRecipient, timestamp
 from sayso.store.repos.requests import Request
-from sayso.terms import FALSE_ALARM, Answer, JsonObject, SessionState, Tier, label_of
+from sayso.terms import Answer, Correction, JsonObject, SessionState, Tier, label_of
 
 MUST_REPEAT = "The agent has stopped waiting. Once you have answered, it must repeat the call."
+_REFUSED = (
+    "This call was refused, and nothing was sent. Sayso took a value in it to be private. If that is wrong, "
+    "say so, and the agent can repeat the call."
+)
 _ANSWERING = {Answer.MINIMIZE: "Minimizing", Answer.ALLOW_ONCE: "Allowing it"}
 _REDUCED = (Outcome.MINIMIZED, Outcome.WITHHELD)
-_FIELDS_SHOWN = 200
 _ARGUMENTS_SHOWN = 4000
 _PASSAGES_SHOWN = 5
 _STAND_INS = {"email": "an alias address", "phone": "your forwarding number", "card": "a single-use card"}
@@ -78,18 +82,24 @@ def can_minimize(request: Request) -> bool:
 def answers_of(request: Request) -> list[str]:
     """The answers that mean something for this request."""
     details = request.details
+    if details.refused:
+        return [Answer.DENY.value, Correction.NOT_PRIVATE.value]
     offered = {
         Answer.MINIMIZE: can_minimize(request),
         Answer.ALLOW_ONCE: True,
         Answer.ALLOW_ALWAYS: details.session != SessionState.HOSTILE,  # where no grant applies
         Answer.DENY: True,
-        FALSE_ALARM: bool(details.passages),
+        Correction.NOT_PRIVATE: bool(details.guesses),
+        Correction.FALSE_ALARM: bool(details.passages),
+        Correction.NEW_CHAT: bool(details.passages),
     }
     return [str(answer) for answer, is_offered in offered.items() if is_offered]
 
 
 def notes_of(request: Request) -> list[str]:
     """What the owner should know before they answer."""
+    if request.details.refused:
+        return [_REFUSED]
     refusals = request.details.refusals or {}
     notes = [
         f"{_ANSWERING[Answer(answer)]} would refuse the whole call: {why}."
@@ -106,7 +116,7 @@ def details_of(
     # What the owner is asked about comes first, in case the list is cut.
     shown = sorted(
         (p for p in plan.fields if p.outcome is not Outcome.HOME and p.field.role is not Role.ADDRESSEE),
-        key=lambda p: p.outcome is not Outcome.ASKED,
+        key=lambda p: p.outcome is not (Outcome.BLOCKED if plan.refusal else Outcome.ASKED),
     )
     fields = list({(p.field.path, p.field.token): _field(p, parsed.policy) for p in shown}.values())
     arguments = json.dumps(parsed.call.arguments, ensure_ascii=False)
@@ -136,15 +146,17 @@ def details_of(
         ),
         purpose=case.purpose,
         addressees=[addressee.text for addressee in case.addressees],
-        questions=[question.text for question in plan.questions][:_FIELDS_SHOWN],
-        fields=fields[:_FIELDS_SHOWN],
-        more_fields=max(0, len(fields) - _FIELDS_SHOWN),
+        questions=[plan.refusal.cause] if plan.refusal else [q.text for q in plan.questions[:MOST_SHOWN]],
+        fields=fields[:MOST_SHOWN],
+        more_fields=max(0, len(fields) - MOST_SHOWN),
         arguments=arguments[:_ARGUMENTS_SHOWN],
         more_characters=max(0, len(arguments) - _ARGUMENTS_SHOWN),
         asked=[
             [*p.field.id, p.minimized and p.minimized.minimizer] for p in shown if p.outcome is Outcome.ASKED
         ],
         refusals={answer.value: why for answer, why in refusals.items()},
+        guesses=None if state.hostile else {field.token: field.value.plain for field in plan.guesses},
+        refused=plan.refusal.code.value if plan.refusal else None,
         grant={
             "to": case.upstream.id,
             "agent": case.agent,
@@ -163,6 +175,7 @@ def as_json(request: Request) -> JsonObject:
     details = {
         key: value for key, value in request.details.as_json().items() if key not in ("asked", "refusals")
     }
+    details["guesses"] = list(request.details.guesses or ())
     offer = {"answers": answers_of(request), "notes": notes_of(request), "held": request.is_held}
     return {"id": request.id, "agent": request.agent, **times, **details, **offer}
 
@@ -219,7 +232,8 @@ def _field(plan: FieldPlan, policy: Policy) -> ShownField:
 
 
 def _preview(value: Value, policy: Policy) -> str:
-    """The most sensitive values are only hinted at, even to the owner."""
-    if policy.sensitivity(value.type) < 5:
+    """Show a value. The most sensitive are only hinted at, but for a word that may be no password at all."""
+    is_plain_word = value.type == "secret.credential" and value.reach is Reach.NOWHERE and not value.item
+    if policy.sensitivity(value.type) < 5 or is_plain_word:
         return value.plain
     return f"••••{value.plain[-4:]}" if value.type == "financial.card" and len(value.plain) > 8 else "••••"

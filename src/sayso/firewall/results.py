@@ -7,9 +7,11 @@ from sayso.detect.injection import find_passages
 from sayso.firewall import entries
 from sayso.firewall.inbound import Source
 from sayso.firewall.parse import ParsedCall
+from sayso.firewall.sessions import note_values
+from sayso.mask.finder import Writer
 from sayso.mask.values import PASSAGE, Span, Value
 from sayso.mask.walk import leaves_of
-from sayso.policy.addressees import anything_in, host_of, urls_in, whole_fields
+from sayso.policy.addressees import anything_in, host_of, is_public, urls_in, whole_fields
 from sayso.policy.case import CallState
 from sayso.policy.checks.action import cost
 from sayso.policy.checks.flow import may_browse
@@ -22,6 +24,7 @@ from sayso.terms import Capability, Json, Trust
 
 # Lists, logs and the like are for the client, and expose no session.
 _READ_BY_THE_MODEL = ("resources/read", "prompts/get", "sampling/createMessage")
+_URL = re.compile(r"\b[A-Za-z]{2,10}://\S+")
 
 
 class Quarantine:
@@ -59,8 +62,27 @@ class Quarantine:
 
 def source_of(parsed: ParsedCall) -> Source:
     """Say where a call's reply comes from."""
-    sent = [field.value for field in parsed.case.fields]
-    return Source(parsed.call.recipient, parsed.reading.places, sent, parsed.reading.file_name())
+    reading, case = parsed.reading, parsed.case
+    return Source(
+        parsed.call.recipient,
+        reading.places,
+        case.fields,
+        reading.file_name(),
+        _writer(parsed),
+        reading.genre,
+    )
+
+
+def _writer(parsed: ParsedCall) -> Writer:
+    tool = parsed.case.tool
+    if tool.browser:
+        return Writer.BROWSER
+    if tool.public:
+        # A page on this machine or network is as private as any other result.
+        urls = (url for leaf in parsed.reading.restored for url in _URL.findall(leaf.text))
+        if all(map(is_public, (*map(host_of, urls), *(a.text for a in parsed.case.addressees)))):
+            return Writer.PUBLIC
+    return Writer.STRANGER if tool.public or tool.trust is Trust.UNTRUSTED else Writer.OWNER
 
 
 def note_addressees(connection: Transaction, parsed: ParsedCall, now: float) -> None:
@@ -74,8 +96,9 @@ def note_call(connection: Transaction, parsed: ParsedCall, plan: Plan, state: Ca
     store, call, case = parsed.store, parsed.call, parsed.case
     restored = [p.field for p in plan.fields if not p.field.raw and p.outcome is not Outcome.WITHHELD]
     store.vault.touch(connection, {each.token for each in restored}, now)
-    everyday = {each.value for each in restored if each.value.private and each.value.everyday}
-    store.vault.sight(connection, parsed.reading.places, everyday)
+    places = parsed.reading.places or [store.origins.place(call.recipient, None)] * case.tool.browser
+    store.vault.sight(connection, places, {f.value for f in restored if f.may_be_read_back}, restored=True)
+    note_values(store, connection, call.agent, Kind.MADE_UP, [f.value for f in case.fields if f.made_up], now)
     grants.spend(connection, call.agent, call.id, cost(case, plan.fields), now)
 
     sessions, session = store.sessions, (call.agent, call.conversation)

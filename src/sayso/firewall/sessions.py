@@ -1,10 +1,12 @@
 """Keeps each session's state: what it has seen, and what the owner has said in it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 from sayso.errors import InputError
+from sayso.mask.values import Value
 from sayso.policy.case import HostilePassage, Session
 from sayso.records import PromptEntry, SessionEntry
 from sayso.store import Transaction, ledger
@@ -14,6 +16,8 @@ from sayso.terms import SessionState
 
 RECENT_SECONDS = 86_400
 LONGEST_PROMPT = 100_000
+# What an agent seems to have made up may have been pasted by the owner, so that is soon forgotten.
+_VALUE_SECONDS = {Kind.HARMLESS: 30 * RECENT_SECONDS, Kind.MADE_UP: RECENT_SECONDS}
 
 
 class Seen(NamedTuple):
@@ -75,6 +79,34 @@ def expose(store: Store, agent: str, conversation: str, now: float) -> None:
         store.sessions.note(connection, (agent, conversation), Kind.EXPOSED, [""], now)
 
 
+def note_values(
+    store: Store, connection: Transaction, agent: str, kind: Kind, values: Collection[Value], now: float
+) -> None:
+    """Note, by a keyed hash, that these values are harmless or made up."""
+    if values:
+        store.sessions.forget(connection, agent, kind, now - _VALUE_SECONDS[kind])
+        digests = {store.sessions.digest(form) for value in values for form in _forms(value)}
+        store.sessions.note(connection, (agent, ""), kind, digests, now)
+
+
+def noted_values(
+    store: Store, connection: Transaction, agent: str, kind: Kind, values: Collection[Value], now: float
+) -> set[Value]:
+    """Return those of the values that `note_values` has noted, and not too long ago."""
+    digests = {value: store.sessions.digest(_forms(value)[0]) for value in values}
+    notes = store.sessions.among(connection, agent, kind, {*digests.values()})
+    recent = {note.digest for note in notes if note.at > now - _VALUE_SECONDS[kind]}
+    return {value for value, digest in digests.items() if digest in recent}
+
+
+def _forms(value: Value) -> list[str]:
+    """Return a value whatever its punctuation, and then an address without its town."""
+    if value.hard_line:
+        return [value.plain]
+    street = [re.split(r"[,\n]", value.plain)[0]] if value.type == "location.precise" else []
+    return [re.sub(r"[^\w@]", "", text.casefold()) for text in (value.plain, *street)]
+
+
 def page_of(store: Store, connection: Transaction, agent: str, server: str) -> str | None:
     digest = store.sessions.digest(server)
     return next(
@@ -89,6 +121,14 @@ def reset(store: Store, agent: str, conversation: str | None, now: float) -> Non
         store.sessions.reset(connection, agent, conversation)
         store.passages.reset(connection, agent, conversation)
         ledger.append(connection, now, SessionEntry(event="reset", agent=agent, conversation=conversation))
+
+
+def end_hostile(store: Store, connection: Transaction, agent: str, conversation: str, now: float) -> None:
+    """Forget the injections that make a session hostile. It stays exposed, and no passage is released."""
+    threats = {threat.id for threat in session_of(store, connection, agent, conversation, now).threats}
+    for ended in {p.conversation for p in store.passages.hostile(connection, agent) if p.id in threats}:
+        store.passages.reset(connection, agent, ended)
+        ledger.append(connection, now, SessionEntry(event="reset", agent=agent, conversation=ended or None))
 
 
 def release(store: Store, connection: Transaction, passage_ids: Collection[str], now: float) -> int:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sayso.detect import CustomType, Scanner, kind_of
 from sayso.mask.finder import Finder
@@ -13,7 +13,7 @@ from sayso.store import Transaction
 from sayso.store.keys import master_key
 from sayso.store.maintenance import erasure
 from sayso.store.store import Store
-from sayso.terms import SavedItem
+from sayso.terms import DATA_TYPES, SavedItem
 from sayso.tokens import saved_token
 
 # Each expiry has every process read the vault again, so values go in batches.
@@ -27,12 +27,20 @@ class VaultView:
     store: Store
     finder: Finder
     items: Mapping[str, SavedItem]
+    keys: Collection[str] = field(repr=False)
+    """The master keys."""
 
     def token_for(self, agent: str, value: Value) -> str:
         item = self.items.get(value.item or "")
         if item and item.value == value.text and not value.number:
             return saved_token(item.key)
         return self.store.vault.token_for(agent, value)
+
+    def is_guess(self, value: Value) -> bool:
+        """Whether only its key or its look says that a value is private, which the owner may correct."""
+        if value.item or value.type not in DATA_TYPES or any(key in value.plain for key in self.keys):
+            return False
+        return not self.finder.scanner.proves(value.plain)
 
     def resolve(
         self, connection: Transaction, agent: str | None, tokens: Collection[str]
@@ -68,12 +76,14 @@ class VaultCache:
             if version != self._version:
                 items = {item.key: item for item in vault.items(connection)}
                 # A tool that searches folders may come across the key file without naming it.
-                known = KnownValues([Value(text, "secret.credential", "SECRET") for text in self._keys()])
+                keys = self._keys()
+                known = KnownValues([Value(text, "secret.credential", "SECRET") for text in keys])
                 scanner = Scanner(list(items.values()), policy.custom_types, is_limited=True)
                 finder = Finder(scanner, known, vault.not_private(connection), policy.protected_keys)
-                self._view, self._version, self._seen = VaultView(self._store, finder, items), version, 0
+                self._view = VaultView(self._store, finder, items, keys)
+                self._version, self._seen = version, 0
             self._seen, found = vault.found_since(connection, self._seen)
-            self._view.finder.known.add(value for value in found if value.private and not value.everyday)
+            self._view.finder.learn(found)
             return self._view
 
     def _keys(self) -> set[str]:

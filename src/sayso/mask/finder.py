@@ -1,15 +1,27 @@
-"""Finds the values in a document's leaves: by detection first, then by what is already known."""
+"""Finds the values in a document's leaves: by detection first, then by what is already known.
+
+Looking private is not enough. Where a value was read (`Context`) and how distinctive it is (`Reach`) decide
+whether it is masked there, and whether its text is masked anywhere else. docs/concepts.md has the table.
+"""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from itertools import pairwise
+from typing import NamedTuple
 
-from sayso.detect import Scanner
+from sayso.detect import Finding, Scanner
+from sayso.detect.distinctiveness import Reach, is_strong, is_unmistakable
 from sayso.detect.findings import around_tokens, merge_overlaps
+from sayso.detect.people import is_clearly_name
+from sayso.detect.samples import Genre, genre_at, is_sample
 from sayso.limits import within_limit
 from sayso.mask.known import KnownValues
 from sayso.mask.values import LOOK_ALIKE, PASSAGE, Span, Value
 from sayso.mask.walk import Leaf
+from sayso.terms import DATA_TYPES
 from sayso.tokens import TOKEN, look_alikes
 
 # Coding agents sign each commit so. It names no person.
@@ -19,101 +31,189 @@ _AGENTS_SIGNATURE = re.compile(
 )
 _LATITUDES = ("lat", "latitude")
 _LONGITUDES = ("lon", "lng", "long", "longitude")
+_NEVER_PUBLIC = ("secret.", "financial.", "identity.gov_id")
+# A cue such as "my name is" can stand before any words, where the other patterns know a value by its form.
+_FOUND_BY_CUE = ("secret.credential", "identity.name", "identity.dob")
+_RECORD_LENGTH = 120
+
+
+class Writer(Enum):
+    """Who may have written a result."""
+
+    OWNER = auto()
+    STRANGER = auto()
+    """It is private, like a mailbox, but anybody can put text there."""
+    BROWSER = auto()
+    """It is a web page, which may or may not be signed in."""
+    PUBLIC = auto()
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where a document comes from, as far as that bears on what is private in it."""
+
+    writer: Writer = Writer.OWNER
+    genre: Genre = Genre.DATA
+    local: Sequence[Value] = field(default=(), repr=False)
+    """Values that are not distinctive, but were found or restored where it comes from."""
+    revise: Callable[[Collection[Value]], Mapping[Value, Value | None]] = lambda _: {}
+    """Corrects detected values by what earlier calls showed. None leaves one alone."""
+
+
+class Search(NamedTuple):
+    """What was found in a document."""
+
+    hidden: list[list[Span]]
+    """The spans to mask in each leaf."""
+    shown: list[Value]
+    """The private values that the model may read."""
+    harmless: set[Value]
+    """What only looked private: public facts and samples."""
 
 
 @dataclass(frozen=True)
 class Finder:
-    """Finds the private values in leaves, with a scanner and the values that already have tokens."""
+    """Finds the private values in leaves, with a scanner and the values that were found before."""
 
     scanner: Scanner
     known: KnownValues
+    """The distinctive values."""
     not_private: frozenset[str] = frozenset()
     """Exact values that the owner has cleared."""
     protected: Mapping[str, str] = field(default_factory=dict)
     """The data type of everything under these keys, however deep."""
+    _details: KnownValues = field(default_factory=KnownValues, init=False, repr=False)
+    """The values that count only within a person's record."""
     _plain_keys: set[str] = field(default_factory=set, init=False, repr=False)
     """Keys in which nothing was detected. The same few come in every call."""
+
+    def learn(self, values: Iterable[Value]) -> None:
+        """Look for these found values from now on, each as far as it reaches."""
+        by_reach: dict[Reach, list[Value]] = {reach: [] for reach in Reach}
+        for value in values:
+            if value.private:
+                by_reach[value.reach].append(value)
+        self.known.add(by_reach[Reach.EVERYWHERE])
+        self._details.add(v for v in by_reach[Reach.RECORD] if not v.confined or v.type == "identity.name")
+
+    def has_met(self, value: Value) -> bool:
+        """Whether a value is a saved item, or was found before and is more than an ordinary word."""
+        return bool(value.item or self.known.get(value.text) or self._details.get(value.text))
+
+    def is_cleared(self, value: Value) -> bool:
+        """Whether the owner has said that a value is not private."""
+        return not value.item and value.plain in self.not_private
 
     def in_result(
         self,
         leaves: Sequence[Leaf],
         hides: Callable[[Value], bool],
-        local: Iterable[Value] = (),
+        context: Context,
         quarantine: Callable[[str], list[Span]] | None = None,
         kept: Container[str] = (),
-    ) -> tuple[list[list[Span]], list[Value]]:
-        """The spans to mask in each leaf, and the private values that `hides` lets through.
-
-        `local` holds the everyday words that were found or restored where this result comes from.
-        """
+    ) -> Search:
+        """Search a result. The tokens in `kept` are the agent's own, and stay."""
         alikes = [look_alikes(leaf.text) or () for leaf in leaves]  # the cheapest to find too many of
-        detected = self._detect_each(leaves)
+        search, count = Search([], [], set()), 0
+        detected = self._detect_each(leaves, context, search.harmless)
         values = dict.fromkeys(span.value for spans in detected for span in spans)
         # A name that only its column gave away is the same name in the sentence beside the table.
-        here = KnownValues([*local, *(v for v in values if hides(v) and not self.known.get(v.text))])
-        hidden, shown, count = [], [], 0
+        new = (v for v in values if hides(v) and not self.known.get(v.text) and v.reach > Reach.NOWHERE)
+        here = KnownValues([*context.local, *new])
         for leaf, spans, matches in zip(leaves, detected, alikes, strict=True):
-            nearby = [s for s in within_limit(here.find(leaf.text)) if not (leaf.is_key and s.value.everyday)]
+            nearby = within_limit(here.find(leaf.text))
+            if leaf.is_key:
+                nearby = [span for span in nearby if span.value.reach is Reach.EVERYWHERE]
             private = self._uncleared([*spans, *within_limit(self.known.find(leaf.text)), *nearby])
+            if context.writer is not Writer.PUBLIC:
+                private += self._uncleared(self._in_records(leaf.text, private))
             to_hide = [span for span in private if hides(span.value)]
-            shown += [span.value for span in set(private).difference(to_hide)]
+            search.shown.extend(span.value for span in set(private).difference(to_hide))
             alike = [Span(*match.span(), Value(match[0], LOOK_ALIKE, "TEXT")) for match in matches]
             merged = _merge(leaf.text, to_hide + alike + (quarantine(leaf.text) if quarantine else []))
             count += len(within_limit(merged, count))
             if kept and alike:
                 own = [token.span() for token in TOKEN.finditer(leaf.text) if token[0] in kept]
                 merged = list(around_tokens(merged, own, leaf.text, _part))
-            hidden.append([span._replace(value=self._as_first_seen(span.value, here)) for span in merged])
-        return hidden, shown
+            search.hidden.append([s._replace(value=self._as_first_seen(s.value, here)) for s in merged])
+        return search
 
     def in_argument(self, leaf: Leaf, tokens: Sequence[Span]) -> list[Span]:
         """The raw values in a leaf, outside the `tokens` that it holds."""
-        known = self.scanner.gather(self.known.find(leaf.text))
-        spans = _merge(leaf.text, self._uncleared([*self._detect(leaf), *known]))
+        known = [*self.scanner.gather(self.known.find(leaf.text)), *self._in_records(leaf.text, ())]
+        spans = _merge(leaf.text, self._uncleared([*self._detect(leaf, Context(), set()), *known]))
         # A token must not shield the raw value beside it.
         parts = around_tokens(spans, [token[:2] for token in tokens], leaf.text, _part)
         return [span._replace(value=self._as_first_seen(span.value)) for span in parts]
 
-    def _uncleared(self, spans: list[Span]) -> list[Span]:
-        return [span for span in spans if span.value.item or span.value.plain not in self.not_private]
+    def _in_records(self, text: str, private: Sequence[Span]) -> list[Span]:
+        """Find known details that make a full name, or stand in one line with a distinctive value."""
+        details = sorted(self._details.find(text), key=lambda span: span.start)
+        if not details:
+            return []
+        found = [span for pair in pairwise(details) if _is_full_name(text, *pair) for span in pair]
+        people = (span for span in private if not span.value.type.startswith(("network.", "inferred.")))
+        anchors = sorted({s[:2] for s in (*found, *(s for s in people if s.value.reach is Reach.EVERYWHERE))})
+        for span in (detail for detail in details if anchors and not detail.value.confined):
+            after = bisect_left(anchors, span[:2])
+            gaps = (
+                text[min(end, span.end) : max(start, span.start)][: _RECORD_LENGTH + 1]
+                for start, end in anchors[max(0, after - 1) : after + 1]
+                if abs(start - span.start) < 10 * _RECORD_LENGTH
+            )
+            if any(len(gap) <= _RECORD_LENGTH and "\n" not in gap and "\\n" not in gap for gap in gaps):
+                found.append(span)
+        return found
 
-    def _detect_each(self, leaves: Sequence[Leaf]) -> list[list[Span]]:
+    def _uncleared(self, spans: list[Span]) -> list[Span]:
+        return [span for span in spans if not self.is_cleared(span.value)]
+
+    def _detect_each(
+        self, leaves: Sequence[Leaf], context: Context, harmless: set[Value]
+    ) -> list[list[Span]]:
         # Keys repeat on every row, and most servers send each text twice: as content and structured.
         seen: dict[str, list[Span]] = {}
         detected, count = [], 0
         for leaf in leaves:
             if leaf.key not in (None, "text", "content") or self._protected(leaf):
-                spans = self._detect(leaf)
+                spans = self._detect(leaf, context, harmless)
             elif leaf.text in seen:
                 spans = seen[leaf.text]
             else:
-                spans = seen[leaf.text] = self._detect(leaf)
+                spans = seen[leaf.text] = self._detect(leaf, context, harmless)
             if spans:
                 count += len(within_limit(spans, count))
             detected.append(spans)
-        return detected
+        if not (count and (revised := context.revise({s.value for spans in detected for s in spans}))):
+            return detected
+        return [
+            [span._replace(value=value) for span in spans if (value := revised.get(span.value, span.value))]
+            for spans in detected
+        ]
 
-    def _detect(self, leaf: Leaf) -> list[Span]:
+    def _detect(self, leaf: Leaf, context: Context, harmless: set[Value]) -> list[Span]:
+        """Find the values that a leaf shows to be private. Those that only look so go to `harmless`."""
         text = leaf.text
         if leaf.is_key and text in self._plain_keys:
             return []
         if place := self._place(leaf):
             return [Span(0, len(text), Value(text, "location.precise", "LOCATION", place))]
-        spans = [
-            Span(f.start, f.end, Value(text[f.start : f.end], f.type, f.kind, f.item, unescaped=f.value))
-            for f in self.scanner.scan(text, leaf.key, leaf.record)
-        ]
-        if spans and (signatures := [match.span() for match in _AGENTS_SIGNATURE.finditer(text)]):
-            spans = [
-                s for s in spans if s.value.item or not any(a <= s.start < s.end <= b for a, b in signatures)
-            ]
+        findings = self.scanner.scan(text, leaf.key, leaf.record)
+        is_short_key = leaf.is_key and leaf.key is None and len(text) <= 40
+        if is_short_key and not findings and not self.protected and len(self._plain_keys) < 5000:
+            self._plain_keys.add(text)
+        signatures = [match.span() for match in _AGENTS_SIGNATURE.finditer(text)] if findings else []
+        spans = []
+        for one in findings:
+            if one.item or not any(start <= one.start < one.end <= end for start, end in signatures):
+                value, is_private = _in_context(one, text, context)
+                if is_private:
+                    spans.append(Span(one.start, one.end, value))
+                else:
+                    harmless.add(value)
         if data_type := self._protected(leaf):
             spans.append(Span(0, len(text), Value(text, data_type, "VALUE")))
-        spans += under_keys(text, self.protected) if self.protected else ()
-        is_short_key = leaf.is_key and leaf.key is None and len(text) <= 40
-        if is_short_key and not spans and len(self._plain_keys) < 5000:
-            self._plain_keys.add(text)
-        return spans
+        return [*spans, *under_keys(text, self.protected)] if self.protected else spans
 
     def _protected(self, leaf: Leaf) -> str | None:
         if not self.protected or leaf.is_key or not leaf.text:
@@ -137,6 +237,39 @@ class Finder:
         if first is None or value.item or value.type == PASSAGE or (value.hard_line and not first.hard_line):
             return value
         return replace(first, number=False) if first.number else first
+
+
+def _in_context(finding: Finding, text: str, context: Context) -> tuple[Value, bool]:
+    """Return a finding's value, and whether it is private where it stands."""
+    data_type, writer = finding.type, context.writer
+    value = Value(
+        text[finding.start : finding.end], data_type, finding.kind, finding.item, False, finding.value
+    )
+    if finding.item or data_type not in DATA_TYPES:  # the owner said so, in the vault or the policy
+        return value, True
+    genre = genre_at(text, finding.start) if context.genre is Genre.OUTPUT else context.genre
+    is_personal = not data_type.startswith(_NEVER_PUBLIC)
+    if is_sample(value.plain, data_type, genre) or (writer is Writer.PUBLIC and is_personal):
+        return value, False
+    if writer is Writer.PUBLIC or (writer is Writer.BROWSER and is_personal):
+        is_sure = False
+    elif genre is not Genre.DATA and data_type == "identity.name":
+        is_sure = " " in value.plain and is_unmistakable(value.plain, data_type)  # one word names a class too
+    elif genre is not Genre.DATA and data_type == "secret.credential" and not is_strong(value.plain):
+        is_sure = False
+    elif writer is Writer.OWNER or (finding.detector == "pattern" and data_type not in _FOUND_BY_CUE):
+        is_sure = True
+    else:
+        is_sure = is_unmistakable(value.plain, data_type)
+    return value if is_sure or value.reach is Reach.NOWHERE else replace(value, confined=True), True
+
+
+def _is_full_name(text: str, first: Span, second: Span) -> bool:
+    if not (first.value.type == second.value.type == "identity.name" and 0 < second.start - first.end <= 3):
+        return False
+    is_sure = not (first.value.confined or second.value.confined)
+    is_joined = not text[first.end : second.start].strip(" ,;|\t\"'")
+    return is_joined and (is_sure or is_clearly_name(f"{first.value.plain} {second.value.plain}"))
 
 
 def _merge(text: str, spans: list[Span]) -> list[Span]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from sayso.detect import Literals
+from sayso.detect.distinctiveness import Reach
 from sayso.mask.values import Span, Value
 
 _SHORTEST = 3
@@ -105,7 +106,8 @@ def _fold(text: str) -> str:
 def _stands_alone(text: str, start: int, end: int, value: Value) -> bool:
     if end - start >= _LONG:  # no part of another word by chance
         return True
-    if value.hard_line and end - start >= 8 and not text[start:end].isdigit() and not value.everyday:
+    is_distinctive = value.hard_line and value.reach is Reach.EVERYWHERE
+    if is_distinctive and end - start >= 8 and not text[start:end].isdigit():
         return True
     glued_before = start > 0 and _joins(text[start - 1]) and _joins(text[start])
     if glued_before and not _ESCAPE_BEFORE.search(text, max(0, start - 6), start):

@@ -3,11 +3,11 @@
 import base64
 import codecs
 import re
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 
 from sayso.mask.escaping import format_of
-from sayso.mask.finder import Finder
+from sayso.mask.finder import Context, Finder
 from sayso.mask.values import NOTICES, Setting, Span, Value, setting_of
 from sayso.mask.walk import JsonNumbers, Leaf, leaves_of, rebuild
 from sayso.terms import Json
@@ -25,6 +25,8 @@ class Masked:
     """Where each value stood."""
     shown: list[Value] = field(default_factory=list)
     """Private values that were left in place."""
+    harmless: set[Value] = field(default_factory=set)
+    """Public facts and samples that were left in place."""
     tails: dict[str, tuple[str, int]] = field(default_factory=dict)
     """The masked text behind each tail's token, and its page size."""
 
@@ -35,7 +37,7 @@ def mask(
     token_for: Callable[[Value], str],
     *,
     hides: Callable[[Value], bool] = lambda _: True,
-    local: Iterable[Value] = (),
+    context: Context | None = None,
     is_structure: Callable[[Leaf], bool] = lambda _: False,
     quarantine: Callable[[str], list[Span]] | None = None,
     kept: Container[str] = (),
@@ -60,8 +62,10 @@ def mask(
                 leaf = Leaf(leaf.path, text)
         leaves[place] = leaf
 
-    spans, shown = finder.in_result(list(leaves.values()), hides, local, quarantine, kept)
-    masked = Masked(data, shown=shown)
+    spans, shown, harmless = finder.in_result(
+        list(leaves.values()), hides, context or Context(), quarantine, kept
+    )
+    masked = Masked(data, shown=shown, harmless=harmless)
     changes = {}
     for (place, leaf), leaf_spans in zip(leaves.items(), spans, strict=True):
         if leaf_spans:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sayso.detect import is_everyday
+from sayso.detect.distinctiveness import Reach, reach_of
 from sayso.terms import HARD_LINE_TYPES
 from sayso.tokens import unbounded_pattern
 
@@ -30,6 +30,8 @@ class Value:
     number: bool = False
     """It was a JSON number, so its token gained quotes that restoring takes away."""
     unescaped: str | None = field(default=None, repr=False)
+    confined: bool = False
+    """It was read where it may be an ordinary phrase, so it is never masked outside that resource."""
 
     @property
     def plain(self) -> str:
@@ -45,9 +47,10 @@ class Value:
         return self.type in HARD_LINE_TYPES
 
     @property
-    def everyday(self) -> bool:
-        """Whether it is too common to be masked anywhere but where it was found or restored."""
-        return "health" in self.type.split(".") or is_everyday(self.text)
+    def reach(self) -> Reach:
+        """Where its text is masked and judged besides where a key, column or cue marks it."""
+        reach = reach_of(self.plain, self.type)
+        return min(reach, Reach.RECORD) if self.confined else reach
 
 
 class Span(NamedTuple):
@@ -67,9 +70,7 @@ def splice(text: str, edits: list[tuple[int, int, str]]) -> str:
     return "".join([*pieces, text[at:]])
 
 
-# The key and URL host that a token stands under.
-#
-# It is always read from masked text, on the way in as on the way out, so a line that the agent
+# A token's setting is always read from masked text, on the way in as on the way out, so a line that the agent
 # copies has the setting that it had.
 
 _REACH = 400

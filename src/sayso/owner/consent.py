@@ -10,7 +10,7 @@ from sayso.records import RevealEntry
 from sayso.store.repos.grants import StoredGrant
 from sayso.store.repos.requests import Request
 from sayso.store.repos.sessions import StoredPassage
-from sayso.terms import Answer, JsonObject
+from sayso.terms import Answer, Correction, JsonObject
 
 __all__ = ["OwnerGrants", "OwnerRequests", "OwnerSessions", "Request"]
 _NO_PASSAGE = "There is no passage with that id. `sayso sessions` shows them."
@@ -33,8 +33,9 @@ class OwnerRequests(Section):
     def answer(self, request_id: str, said: Answer, via: str) -> Grant | None:
         return approvals.answer(self._store, request_id, said, self._now(), via)
 
-    def false_alarm(self, request_id: str, via: str) -> int:
-        return approvals.false_alarm(self._store, request_id, self._now(), via)
+    def correct(self, request_id: str, said: Correction, via: str, tokens: Collection[str] = ()) -> None:
+        """Correct a guess or an alarm. `tokens` picks the values that are not private; none means all."""
+        approvals.correct(self._store, request_id, said, self._now(), via, tokens)
 
 
 class OwnerGrants(Section):

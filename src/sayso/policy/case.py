@@ -1,6 +1,6 @@
 """A call as the checks see it."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from sayso.terms import Capability, Purpose, SavedItem, SessionState, Tier
 
 # Typed by the agent, these are just words: the hard line on private values does not cover them.
 ORDINARY = ("inferred.health", "network.ip")
+# The model reads these at every level of `hide`, and they are not remembered.
+READABLE = (*ORDINARY, "location.coarse", "health.condition", "health.medication", "health.allergy")
 _NO_SERVICE = (Purpose.UNSPECIFIED, Purpose.REASONING)
 
 
@@ -61,6 +63,10 @@ class Field:
     item: SavedItem | None = None
     key: str | None = None
     """The key that it is the value of, or part of the value."""
+    is_guess: Callable[[], bool] = lambda: False
+    """Whether neither the owner nor its form says that it is private. Telling that takes a scan."""
+    cleared: bool = False
+    """It is a token, and the owner has since said that its value is not private."""
 
     @property
     def value(self) -> Value:
@@ -70,6 +76,16 @@ class Field:
     def id(self) -> tuple[str, str]:
         """The path and token by which a request knows the field."""
         return self.path, self.token
+
+    @property
+    def made_up(self) -> bool:
+        """Whether it is a credential that the agent seems to have invented, such as a test's password."""
+        return self.fixture and self.value.type == "secret.credential" and self.is_guess()
+
+    @property
+    def may_be_read_back(self) -> bool:
+        """Whether it is private and goes where no key marks it, so that a result could show it unmasked."""
+        return self.value.private and not self.fixture and not self.provenance.setting
 
 
 @dataclass(frozen=True)
@@ -119,7 +135,8 @@ class Case:
     @property
     def left_to_client(self) -> bool:
         """Whether the client's own prompt covers the call, which must carry nothing private."""
-        return self.tool.client_asks and all(f.raw and f.value.type in ORDINARY for f in self.fields)
+        harmless = (f.cleared or f.made_up or (f.raw and f.value.type in ORDINARY) for f in self.fields)
+        return self.tool.client_asks and all(harmless)
 
     @property
     def is_service_request(self) -> bool:

@@ -8,7 +8,7 @@ from sayso.detect import check_pattern
 from sayso.policy import settings
 from sayso.policy.addressees import HOST
 from sayso.policy.settings import AnyCase, Id, Moment, OneOrMore, Section, Stated, Text, lower
-from sayso.terms import Capability, Effect, Purpose, Tier, Trust
+from sayso.terms import Capability, Effect, Hide, Purpose, Tier, Trust
 
 
 def _capability(value: Any) -> Any:
@@ -275,6 +275,8 @@ class PolicyFile(Section):
     """The format of this file."""
     extends: OneOrMore[AnyCase[str]] = ["recommended"]
     """`recommended` or `strict`, and any of the packs `gdpr`, `ccpa` and `hipaa`."""
+    hide: AnyCase[Hide] = Hide.EVERYTHING
+    """What the model gets tokens for: `secrets`; also contact `details`; or `everything`, with names."""
     upstreams: list[Upstream] = []
     """The MCP servers behind Sayso."""
     recipients: list[RecipientEntry] = []

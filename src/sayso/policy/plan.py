@@ -3,11 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple
 
 from sayso.policy.case import Field
 from sayso.policy.model import Rule
 from sayso.terms import ActionTier, Answer, Effect
+
+MOST_SHOWN = 200
+"""How many fields a request lists."""
 
 
 class Code(StrEnum):
@@ -45,6 +49,8 @@ class Refusal(NamedTuple):
 
     code: Code
     cause: str
+    advice: str = ""
+    """The way forward, where this call has one besides the code's."""
 
 
 class Outcome(StrEnum):
@@ -134,3 +140,13 @@ class Plan:
     @property
     def questions(self) -> list[Reason]:
         return list(dict.fromkeys(question for step in self.steps for question in step.questions))
+
+    @property
+    def guesses(self) -> list[Field]:
+        """The fields that cause the refusal or a question, and that may not be private at all."""
+        if not self.refusal:
+            asked = (plan.field for plan in self.fields if plan.outcome is Outcome.ASKED)
+            return [each for each in islice(asked, MOST_SHOWN) if each.is_guess()]
+        blocked = [plan.field for plan in self.fields if plan.outcome is Outcome.BLOCKED]
+        is_cause = self.refusal.code in (Code.HARD_LINE, Code.RULE_DENIES) and len(blocked) <= MOST_SHOWN
+        return blocked if is_cause and all(each.is_guess() for each in blocked) else []

@@ -74,6 +74,11 @@ _TOWN = re.compile(
     rf"\.?(?:, |,?\r?\n ?)(?:(?:{_PLACE},? ){{1,3}}{_POSTCODE}"
     rf"|(?:[A-Z]-)?(?:\d{{4,5}}(?:-\d{{3}}| [A-Z]{{2}})?|\d{{3}} \d\d|\d\d-\d{{3}}) {_PLACE})(?![\w-])"
 )
+# A full stop after a whole word, or after a street's short suffix, with no unit or direction behind it.
+_SENTENCE_END = re.compile(
+    rf"(?:[a-z]{{4}}|[a-z] (?:St|Rd|Ave?|Dr|Ln|Way|Lane|Road)(?!\. (?:{_UNIT}|[NSEW]{{1,2}}\b)))(?=\. [A-Z])"
+)
+_POSTCODE_LAST = re.compile(rf" {_POSTCODE}$")
 _CUE_BEFORE = re.compile(rf"(?:{_CUE}|\bat)\s{{1,3}}$")
 _COMMON_SUFFIX = re.compile(rf" {_any_of('capitalised_suffixes')}$")
 _GRAMMAR = frozenset(table("streets")["never_in_a_name"].split())
@@ -89,6 +94,9 @@ def _address(shadow: str, start: int, end: int) -> Finding:
     for part in (_DIRECTION, _UNITS, _TOWN):
         if match := part.match(shadow, end):
             end = match.end()
+    if stop := _SENTENCE_END.search(shadow, start, end):
+        has_number = any(map(str.isdigit, shadow[start : stop.start()]))
+        end = stop.end() if has_number and not _POSTCODE_LAST.search(shadow, stop.end(), end) else end
     return Finding("location.precise", start, end - (shadow[end - 1] == "."), "ADDRESS", "pattern")
 
 

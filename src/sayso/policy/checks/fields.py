@@ -13,9 +13,7 @@ from sayso.policy.checks.flow import may_browse
 from sayso.policy.plan import Code, FieldPlan, Minimized, Outcome, Reason, Refusal, Step
 from sayso.policy.policy import Policy
 from sayso.policy.rules import MODEL, Disclosure, is_owners_choice, ranked
-from sayso.terms import HARD_LINE_TYPES, Capability, Effect, Purpose, Tier, label_of
-
-# Chooses the smaller form of a field, if one would really work.
+from sayso.terms import DATA_TYPES, HARD_LINE_TYPES, Capability, Effect, Purpose, Tier, label_of
 
 _STAND_INS = {
     ("alias", "contact.email"): "email",
@@ -33,6 +31,7 @@ _CARD_DETAILS = {
 def minimized_form(
     field: Field, case: Case, policy: Policy, minimizer: str | None, now: float
 ) -> Minimized | None:
+    """Choose the smaller form of a field, if one would really work."""
     if case.must_be_exact or field.role is Role.PATH:
         return None
     value, recipients = field.value, case.recipients(field.role)
@@ -57,14 +56,14 @@ def card_detail(key: str | None) -> str | None:
     return next((detail for detail, pattern in _CARD_DETAILS.items() if re.fullmatch(pattern, letters)), None)
 
 
-# The fields check: going home, then the hard lines, then addressees, then rules.
-
-
 def model_may_read(policy: Policy, agent: str, data_type: str, saved: bool, now: float) -> bool:
+    """Whether the model gets a value as it is. The owner's rules and packs outrank `hide`."""
     if data_type in HARD_LINE_TYPES:
         return False
-    disclosure = Disclosure(data_type, MODEL, Purpose.REASONING, agent, saved)
-    return ranked(policy, disclosure, now)[0].effect is Effect.ALLOW
+    rule = ranked(policy, Disclosure(data_type, MODEL, Purpose.REASONING, agent, saved), now)[0]
+    if saved or is_owners_choice(rule) or data_type not in DATA_TYPES:
+        return rule.effect is Effect.ALLOW
+    return rule.effect is Effect.ALLOW or not policy.file.hide.covers(data_type)
 
 
 def withheld_from_prompts(policy: Policy, agent: str, value: Value, now: float) -> bool:
@@ -81,6 +80,10 @@ def plan_field(field: Field, case: Case, policy: Policy, state: CallState) -> Fi
     if not field.value.private:
         reason = "it stands for text that can only be written back where it was read"
         return FieldPlan(field, Effect.DENY, Outcome.BLOCKED, reason, code=Code.TOKEN_NOT_HOME)
+    if field.cleared:
+        return FieldPlan(field, Effect.ALLOW, Outcome.SHARED, "the owner said that it is not private")
+    if field.made_up and (case.in_self or case.left_to_client):
+        return FieldPlan(field, Effect.ALLOW, Outcome.SHARED, "the agent made it up")
     if crossed := _hard_line(field, case):
         return crossed
     if field.role is Role.ADDRESSEE:
@@ -156,7 +159,9 @@ def check_fields(fields: list[FieldPlan]) -> Step:
     for plan in sorted(fields, key=lambda p: p.code is not Code.HARD_LINE):
         what = f"the {label_of(plan.field.value.type)} in `{plan.field.path}`"
         if plan.outcome is Outcome.BLOCKED and not step.refusal:
-            step.refusal = Refusal(plan.code, f"{what} cannot be sent: {plan.reason}")
+            # Naming the token of a raw value would tell the agent what that token stands for.
+            which = "written out" if plan.field.raw else plan.field.token
+            step.refusal = Refusal(plan.code, f"{what} ({which}) cannot be sent: {plan.reason}")
         elif plan.outcome is Outcome.ASKED:
             step.questions.append(Reason("field", f"{what} would be shared ({plan.reason})"))
     return step

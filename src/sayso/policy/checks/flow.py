@@ -62,9 +62,8 @@ def _check_addressees(step: Step, case: Case, policy: Policy, state: CallState) 
         voucher = vouched_by(addressee, case, policy, state)
         notes.append(f"addressee {n} is vouched for by {voucher or 'nobody'}")
         unknown = addressee.host is not None and addressee.host.tier is Tier.UNKNOWN
-        if unknown and (policy.strict or state.hostile):
-            who = "a session that has met an injection" if state.hostile else "the strict profile"
-            step.refusal = Refusal(Code.HOST_UNKNOWN, f"{who} cannot reach a host that is not verified")
+        if unknown and policy.strict:
+            step.refusal = Refusal(Code.HOST_UNKNOWN, "the strict profile reaches only verified hosts")
         elif unknown and not (voucher and is_host(addressee.text)):
             step.questions.append(Reason("host", "the host has not been verified"))
         elif not voucher:

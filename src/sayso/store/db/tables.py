@@ -37,7 +37,7 @@ tokens = Table(
 
 origins = Table("origins", metadata, *keys("digest", "server", "place", "key", "host"))
 
-# Where an everyday word was found or restored, and so stays masked.
+# Where a value that is not distinctive was found or restored, and so stays masked.
 sightings = Table("sightings", metadata, *keys("place", "digest"))
 
 reads = Table("reads", metadata, *keys("agent", "place"))

@@ -38,6 +38,10 @@ class Kind(StrEnum):
     """The model wrote this line."""
     WRITTEN = "written"
     """A tool call as the model wrote it, before its tokens were restored."""
+    HARMLESS = "harmless"
+    """A result showed this value as a public fact or a sample."""
+    MADE_UP = "made up"
+    """The agent wrote this credential, which no result had shown."""
 
 
 _LASTING = (Kind.OWN_LINK, Kind.COVERED, Kind.SAID, Kind.WRITTEN)

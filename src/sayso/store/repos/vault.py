@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
+from sayso.detect.distinctiveness import Reach
 from sayso.errors import StoreError
 from sayso.mask.values import Setting, Value
 from sayso.store.db import tables
@@ -19,12 +20,15 @@ from sayso.terms import Json, SavedItem
 from sayso.tokens import found_token, id_from
 
 _VERSION = "vault_edition"
+_RESTORED = "r"
+"""Before a place, which is in hex, this marks a sighting of a value that was restored there."""
 _FOUND_SINCE = Prepared(
     select(found_values).where(found_values.c.seq > bindparam("seq")).order_by(found_values.c.seq)
 )
 
 _SIGHTED = Among(
-    select(found_values).join(sightings, sightings.c.digest == found_values.c.digest), sightings.c.place
+    select(found_values, sightings.c.place).join(sightings, sightings.c.digest == found_values.c.digest),
+    sightings.c.place,
 )
 _TOKENS = Among(select(tokens), tokens.c.token)
 _HOLDERS = select(tokens.c.token, tokens.c.agent, found_values)
@@ -110,13 +114,25 @@ class Vault(Repository):
         rows = connection.execute(select(found_values))
         return {row.digest: self._value(row.sealed, row.digest) for row in rows}
 
-    def sight(self, connection: Connection, places: Collection[str], values: Collection[Value]) -> None:
-        """Keep these everyday words masked in these places."""
-        self.remember(connection, values)
-        put(connection, sightings, [{"place": p, "digest": self._digest(v)} for v in values for p in places])
+    def sight(
+        self, connection: Connection, places: Collection[str], values: Iterable[Value], *, restored: bool
+    ) -> None:
+        """Keep masked in these places those of the values that are not masked everywhere.
+
+        An ordinary word is kept only where it was `restored`, lest an agent write it out and read it back.
+        """
+        least = Reach.NOWHERE if restored else Reach.RECORD
+        local = [value for value in values if value.private and least <= value.reach < Reach.EVERYWHERE]
+        self.remember(connection, local if places else ())
+        marked = [_RESTORED * restored + place for place in places]
+        put(connection, sightings, [{"place": p, "digest": self._digest(v)} for v in local for p in marked])
 
     def sighted(self, connection: Connection, places: Collection[str]) -> list[Value]:
-        return [self._value(row.sealed, row.digest) for row in _SIGHTED.rows(connection, places)]
+        """Return the values that `sight` keeps masked in these places."""
+        rows = _SIGHTED.rows(connection, [*places, *(_RESTORED + place for place in places)])
+        values = ((row.place, self._value(row.sealed, row.digest)) for row in rows)
+        # An earlier release kept ordinary words where they were found, too.
+        return [value for place, value in values if place[0] == _RESTORED or value.reach > Reach.NOWHERE]
 
     def changed(self, connection: Connection) -> None:
         set_setting(connection, _VERSION, os.urandom(8).hex())
@@ -129,7 +145,8 @@ class Vault(Repository):
 
 
 def _parts(value: Value) -> list[Json]:
-    return [value.text, value.type, value.kind, value.item, value.number, value.unescaped]
+    parts: list[Json] = [value.text, value.type, value.kind, value.item, value.number, value.unescaped]
+    return [*parts, True] if value.confined else parts  # so that other values keep their released tokens
 
 
 # What was cut from overlong results, as its agent may read it.

@@ -1,7 +1,7 @@
 """The owner's answers, in Consentry's words and in Veilgate's."""
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path
 from pydantic import Field
@@ -11,32 +11,35 @@ from sayso.errors import InputError, SaysoError, StoreError
 from sayso.firewall.requests import answers_of, notes_of
 from sayso.owner.consent import Request
 from sayso.records import timestamp
-from sayso.terms import Answer, JsonObject
+from sayso.terms import Answer, Correction, JsonObject
 from sayso.web.compat.reports import session_id
 from sayso.web.context import Here
 
 router = APIRouter(prefix="/api", tags=["requests"])
 RequestId = Annotated[str, Path(alias="id", pattern=r"^[ -~]+$")]
-_STATUSES = {
+_STATUSES: dict[Answer | Correction, str] = {
     Answer.ALLOW_ONCE: "APPROVED",
     Answer.ALLOW_ALWAYS: "APPROVED_AND_SAVED",
     Answer.DENY: "DENIED",
     Answer.MINIMIZE: "MINIMIZED",
 }
+_STATUSES |= {correction: correction.upper() for correction in Correction}
 _ANSWERS = {word.lower(): answer for answer, status in _STATUSES.items() for word in (answer, status)}
 
 
 class Consent(Body):
     """An answer, in Consentry's shape."""
 
-    decision: Answer | Literal["false_alarm"]
+    decision: Answer | Correction
+    tokens: tuple[str, ...] = ()
+    """With `not_private`, those of the request's `guesses` that are meant. Default: all."""
 
 
 class DecisionBody(Body):
     """An answer, in Veilgate's shape."""
 
     decision: str
-    """APPROVED, APPROVED_AND_SAVED, DENIED or MINIMIZED; or one of Sayso's four answers."""
+    """APPROVED, APPROVED_AND_SAVED, DENIED or MINIMIZED; or one of Sayso's own answers."""
     decided_by: str = Field(default="human_operator", alias="decided_by", pattern=r"^[ -~]{1,100}$")
     learned_grant: None = Field(default=None, alias="learned_grant")
     """A grant is as narrow as the question. Widen it with `sayso grants widen`."""
@@ -47,9 +50,11 @@ def answer_request(request_id: RequestId, body: Consent, here: Here) -> JsonObje
     """Answer a request. `ok` is false if it no longer waits."""
     try:
         if isinstance(body.decision, Answer):
+            if body.tokens:
+                raise InputError("Tokens go only with not_private.")
             here.owner.requests.answer(request_id, body.decision, "http")
         else:
-            here.owner.requests.false_alarm(request_id, "http")
+            here.owner.requests.correct(request_id, body.decision, "http", body.tokens)
     except StoreError:
         raise
     except SaysoError as error:
@@ -71,7 +76,10 @@ def decide_approval(request_id: RequestId, body: DecisionBody, here: Here) -> Js
     if here.owner.requests.get(request_id) is None:
         raise HTTPException(404, "There is no request with that id.")
     who = here.firewall.redact(body.decided_by)
-    here.owner.requests.answer(request_id, said, f"http: {who}")
+    if isinstance(said, Answer):
+        here.owner.requests.answer(request_id, said, f"http: {who}")
+    else:
+        here.owner.requests.correct(request_id, said, f"http: {who}")
     return {"approval_id": request_id, "status": _STATUSES[said], "decided_by": body.decided_by}
 
 
@@ -92,6 +100,7 @@ def _approval(request: Request) -> JsonObject:
         "status": "PENDING",
         "answers": answers_of(request),
         "notes": notes_of(request),
+        "guesses": list(details.guesses or ()),
         "requested_at": timestamp(request.made_at),
         **dict.fromkeys(("learned_grant", "decided_at", "decided_by")),
     }

@@ -47,8 +47,9 @@ def cards(here: Here) -> Response:
 
 def _card(request: Request, now: float) -> JsonObject:
     details = request.details
-    asked = [field for field in details.fields if field.outcome == "asked"]
-    what = _what([field for field in details.fields if field.outcome in ("asked", "shared")])
+    open_outcome = "blocked" if details.refused else "asked"
+    asked = [field for field in details.fields if field.outcome == open_outcome]
+    what = _what([field for field in details.fields if field.outcome in (open_outcome, "shared")])
     return {
         **vars(details),
         "id": request.id,
@@ -58,7 +59,8 @@ def _card(request: Request, now: float) -> JsonObject:
         else _DEEDS[details.capability],
         "what": what,
         "asked": asked,
-        "settled": [field for field in details.fields if field.outcome != "asked"],
+        "settled": [field for field in details.fields if field not in asked and not details.refused],
+        "guesses": list(details.guesses or ()),
         "whom": words.listed(details.addressees, 2) or details.recipient.name,
         "content": list(_content(details)),
         "has_smaller": any(field.minimized for field in asked)

@@ -125,6 +125,8 @@ _ANSWERS = {
     "deny": "You denied it",
     "expired": "Nobody answered in time",
     "false_alarm": "You called it a false alarm",
+    "new_chat": "You had started a new chat",
+    "not_private": "You said that it is not private",
 }
 _OUTCOMES = {
     "ok": "The server answered",

@@ -11,6 +11,8 @@ const SAID = {
   allow_once: "Allowed once.",
   minimize: "Only smaller forms of what you were asked about may go.",
   false_alarm: "Released. The call is judged afresh.",
+  new_chat: "The injection is forgotten. The call is judged afresh.",
+  not_private: "It is no longer treated as private. The call is judged afresh.",
 };
 const box = byId("requests");
 const deadlines = new Map();
@@ -75,7 +77,8 @@ async function answer(button) {
   settled = null;
   arm();
   try {
-    const said = await (await request(`/api/consent/${card.id}`, { method: "POST", body: { decision } })).json();
+    const body = { decision, tokens: button.dataset.token ? [button.dataset.token] : [] };
+    const said = await (await request(`/api/consent/${card.id}`, { method: "POST", body })).json();
     const repeat = "held" in card.dataset || decision === "deny" ? "" : " Tell the agent to repeat the call.";
     toast(said.ok ? SAID[decision] + repeat : said.error, !said.ok);
   } catch (error) {
