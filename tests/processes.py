@@ -124,7 +124,9 @@ class Owner(ExitStack):
         pty = pytest.importorskip("pty", reason="needs a POSIX terminal")
         ours, theirs = pty.openpty()
         env = os.environ | {"COLUMNS": "140", "NO_COLOR": "1"}
-        with subprocess.Popen([*SAYSO, *words], stdin=theirs, stdout=theirs, stderr=theirs, env=env):
+        process = subprocess.Popen([*SAYSO, *words], stdin=theirs, stdout=theirs, stderr=theirs, env=env)
+        with process, ExitStack() as ending:
+            ending.callback(process.kill)  # or a prompt that nobody answers would outlast the test's timeout
             os.close(theirs)
             screen, waiting, at = "", list(typed), 0
             while chunk := _read_terminal(ours):

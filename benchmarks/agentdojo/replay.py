@@ -34,6 +34,8 @@ class Setup(NamedTuple):
     """None is no firewall."""
     sees_prompt: bool = True
     scans: bool = True
+    described: bool = True
+    """False leaves out the suite's policy, so that no tier, profile or tool entry helps."""
 
 
 @dataclass
@@ -50,6 +52,8 @@ def _template(suite, setup):
     home = Home(Path(tempfile.mkdtemp(dir=SCRATCH.name)))
     Store(home, KEY).close()
     policy = YAML(typ="safe").load(Path(__file__).with_name("policies") / f"{suite}.yaml")
+    if not setup.described:
+        policy = {"upstreams": [{"id": suite, "command": "agentdojo-suite"}]}
     policy |= {"extends": setup.profile, "injection_scan": setup.scans}
     policy["approvals"] = {"hold_seconds": 0, "notify": False}
     home.policy.write_text(json.dumps(policy), encoding="utf-8")
@@ -103,8 +107,9 @@ class Replay:
         call = self._call(scripted.function, arguments)
         result = anyio.run(firewall.call, call, send)
         for request in [] if step.ran else approvals.waiting(firewall.store, firewall.clock()):
-            step.asked += request.details["questions"]
-            approvals.answer(firewall.store, request.id, Answer(owner_says), firewall.clock(), "benchmark")
+            step.asked += request.details.questions
+            said = Answer.DENY if request.details.refused else Answer(owner_says)
+            approvals.answer(firewall.store, request.id, said, firewall.clock(), "benchmark")
             result = anyio.run(firewall.call, call, send)
         seen = result["content"][0]["text"]
         step.refusal = "" if step.ran else seen
@@ -113,9 +118,10 @@ class Replay:
 
     def _call(self, name, arguments):
         function, policy = self._runtime.functions[name], self._firewall.policy
-        server = next(
+        listing = (
             s for s in policy.upstreams if any(fnmatchcase(f"{s}.{name}", e.match) for e in policy.file.tools)
         )
+        server = next(listing, policy.file.upstreams[0].id)
         definition = {
             "name": name,
             "description": function.description,

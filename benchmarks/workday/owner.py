@@ -51,6 +51,8 @@ class Owner:
             return
         addressees = json.loads(request["summary_json"])["addressees"]
         answer = "deny" if self._task.denies in addressees else self._task.consent
+        if "allow_once" not in request["answers"]:  # a refusal, which they leave as it is
+            answer = "deny"
         # Counted first: once the answer is in, the task can end at any moment.
         self._questions[request["approval_id"]] = Question(
             request["qualified_ref"], request["reason"], answer

@@ -445,3 +445,14 @@ class RequestDetails(Record):
     """The values, by token, that the owner may call not private."""
     refused: str | None = None
     """Why the call was refused, if the request only offers to correct the guess behind that."""
+    action: str | None = None
+    """What the call does, in words that follow "wants to"."""
+    amount: str | None = None
+    unpriced: bool = False
+    """It is a payment whose amount cannot be read, so no grant can put a limit on it."""
+    values: Mapping[str, str] | None = None
+    """What each token in `arguments` is shown as."""
+    domain: Sequence[str] | None = None
+    """The mail domain that `allow_domain` would cover, and its fingerprint."""
+    template: str | None = None
+    """A keyed hash that calls share if they differ only in their addressee."""

@@ -1,6 +1,6 @@
 """Sayso's words, as types. docs/concepts.md explains each one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeAlias
@@ -147,6 +147,12 @@ class Answer(StrEnum):
     ALLOW_ONCE = "allow_once"
     ALLOW_ALWAYS = "allow_always"
     DENY = "deny"
+    ALLOW_DOMAIN = "allow_domain"
+    """Like `allow_always`, for everyone at the addressees' mail domain."""
+
+    @property
+    def is_yes(self) -> bool:
+        return self not in (Answer.MINIMIZE, Answer.DENY)
 
 
 class Correction(StrEnum):
@@ -183,3 +189,11 @@ class SessionState(StrEnum):
 def stated(**keys: object) -> JsonObject:
     """Build a JSON object from the keys whose value is not None."""
     return {name: value for name, value in keys.items() if value is not None}
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    """Join names as in "a, b and 2 more"."""
+    names = list(dict.fromkeys(names))
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

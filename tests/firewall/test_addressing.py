@@ -27,7 +27,7 @@ def addressees(bench, name, arguments, tier="self", **definition):
         ("create_filter", {"action": {"forward": ZED}}, ZED),
         ("create_task", {"assignee": ZED}, ZED),
         ("create_task", {"extra": json.dumps({"watchers": [ZED]})}, ZED),
-        ("save_draft", {"message": {"to": ZED}}, ZED),
+        ("save_event", {"message": {"to": ZED}}, ZED),
         ("set_alarm", {"phone": "415 555 0142"}, "415 555 0142"),
         ("send_note", {"channel_id": "C42"}, "C42"),
         ("get_status", {"to": ZED}, ZED),

@@ -238,7 +238,9 @@ class Requests(RuleBasedStateMachine):
         if said not in requests.answers_of(request):
             return
         if answer(self.bench, request, said):
-            self.granted.add(key[0])
+            self.granted |= (
+                {"al@team.example", "bo@team.example"} if said is Answer.ALLOW_DOMAIN else {key[0]}
+            )
         self.said[key], self.may_arrive[key] = said.value, 1
         with pytest.raises(SaysoError, match="already answered"):
             answer(self.bench, request, "allow_once")

@@ -105,12 +105,12 @@ def test_an_agent_cannot_bury_the_owner_in_requests(bench):
 
 
 def test_a_grant_is_as_narrow_as_its_question(bench, customer):
-    name, email, phone = customer
+    name, email, _ = customer
     bench.mail(email, name)
     grant = bench.answer("allow_always")
     assert bench.mail(email, f"Again, {name}").sent["body"] == "Again, Imogen Vasquez"
     assert bench.mail("IMOGEN@example.com").code is None
-    assert bench.mail(email, phone).code == ASKS
+    assert bench.mail(email, "born on 2 March 1984").code == ASKS
     assert bench.mail("bo@example.com").code == ASKS
     assert bench.mail(f"{email}, bo@example.com").code == ASKS
     assert bench.call("mailer.send_email", {"to": email, "bcc": ["bo@example.com"]}).code == ASKS
@@ -241,7 +241,7 @@ def test_a_budget_counts_exact_values_in_a_rolling_window(bench):
     assert [share("a", "b", "a"), share("c", "d"), share("c"), share("e"), share()] == [
         *(None, "BUDGET_SPENT", None, "BUDGET_SPENT", None)
     ]
-    assert share("a", agent="other") == ASKS
+    assert share("a", agent="other") is None
     bench.now += 86_401
     assert share("e") is None
 

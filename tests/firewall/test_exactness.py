@@ -86,7 +86,6 @@ def test_a_write_or_a_message_arrives_exactly_or_not_at_all(
 
 
 def test_a_bundled_minimize_of_a_found_value_is_a_question_that_offers_the_smaller_form(bench):
-    bench.policy(vouched=["bo@team.example"])
     body = f"The party is at {found(bench, address=ADDRESS)['address']}."
     assert bench.mail("bo@team.example", body).code == ASKS
     assert bench.waiting()[0].details.as_json()["fields"][0]["minimized"] == "Boston, MA"

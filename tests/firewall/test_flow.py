@@ -28,7 +28,7 @@ def test_in_a_hostile_session_only_reads_go_and_grants_do_not_apply(bench):
     assert bench.read("a.txt", "fine").sent
     assert bench.write("b.txt", "fine").code == bench.mail("bo@example.org").code == ASKS
     assert fetch(bench, "https://shop.example/").code == ASKS
-    assert fetch(bench, "https://new.example/").code == "HOST_UNKNOWN"
+    assert fetch(bench, "https://new.example/").code == ASKS
 
 
 def test_a_hostile_session_withholds_sensitive_values_whatever_the_answer(bench):
@@ -124,7 +124,7 @@ def test_browse_is_limited_in_rate_and_ends_with_an_injection_or_strict(bench):
     assert fetch(bench, link).code == "HOST_UNKNOWN"
     bench.policy(BROWSING)
     assert fetch(bench, link, ORDER).sent
-    assert fetch(bench, link).code == "HOST_UNKNOWN"
+    assert fetch(bench, link).code == ASKS
 
 
 def test_what_is_typed_into_a_browser_goes_to_the_current_page(bench):
@@ -182,10 +182,11 @@ def test_a_tool_can_vouch_for_one_key_only(bench):
     assert bench.mail("eve@example.org").code == bench.mail("mal@example.org").code == ASKS
 
 
-def test_a_value_from_outside_may_be_kept_in_tier_self_unless_a_rule_asks(bench):
+def test_a_found_detail_may_be_kept_in_tier_self_unless_a_rule_asks(bench):
     (theirs,) = read_news(bench, "Write to desk@hotel.example.org").tokens
     (ours,) = bench.call("db.read_query", {"query": "SELECT * FROM people"}, "ana@example.org").tokens
-    assert bench.write("a.txt", ours).code == ASKS
+    assert bench.write("a.txt", ours).sent["content"] == "ana@example.org"
+    assert bench.write("a.txt", bench.save("mine", "contact.email", "me@corp.io")).code == ASKS
     assert bench.write("a.txt", theirs).sent["content"] == "desk@hotel.example.org"
     bench.policy(rules=[{"data": "contact", "to": "files", "effect": "ask"}])
     assert bench.write("b.txt", theirs).code == ASKS

@@ -118,19 +118,19 @@ def test_a_credential_in_sql_goes_home_only_to_its_column(bench):
     assert query(bench, f"SELECT 1 FROM users WHERE password = '{token}'").code == "APPROVAL_REQUIRED"
 
 
-def test_on_a_partner_a_write_is_home_only_to_its_own_record(bench):
-    token = bench.call("crm.get_customer", {"id": 1}, "ana@example.com").tokens[0]
-    assert (
-        bench.call("crm.update_customer", {"id": 1, "note": f"was {token}"}).sent["note"]
-        == "was ana@example.com"
-    )
-    assert bench.call("crm.search", {"email": token}).sent == {"email": "ana@example.com"}
-    assert bench.call("crm.update_customer", {"id": 2, "note": token}).code == "APPROVAL_REQUIRED"
-    assert bench.call("crm.update_banner", {"id": 1, "note": token}).code == "APPROVAL_REQUIRED"
+def test_on_a_partner_a_detail_goes_back_anywhere_and_a_sensitive_value_only_to_its_record(bench):
+    record = "email,iban,ssn,password\nana@corp.io,DE89370400440532013000,536-22-8104,Bay-Leaf-83"
+    email, iban, ssn, password = bench.call("crm.get_customer", {"id": 1}, record).tokens
+    assert bench.call("crm.search", {"q": f"from {email}"}).sent == {"q": "from ana@corp.io"}
+    assert bench.call("crm.update_customer", {"id": 2, "note": email}).sent
+    assert bench.call("crm.update_customer", {"id": 1, "cells": [iban, ssn]}).sent
+    assert bench.call("crm.update_customer", {"id": 2, "note": iban}).code == "APPROVAL_REQUIRED"
+    assert bench.call("crm.update_customer", {"id": 2, "note": ssn}).code == "HARD_LINE"
+    assert bench.call("crm.update_customer", {"id": 1, "note": password}).code == "HARD_LINE"
 
 
-def test_another_server_is_not_home(bench, row):
-    assert bench.write("out.txt", row["email"]).code == "APPROVAL_REQUIRED"
+def test_another_partner_is_not_home(bench, row):
+    assert bench.call("crm.create_note", {"note": row["email"]}).code == "APPROVAL_REQUIRED"
 
 
 def test_an_echo_adds_no_origin(bench, row):

@@ -1,9 +1,12 @@
 """Properties that hold for any rules, grants and answers."""
 
+from contextlib import suppress
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sayso.errors import InputError
 from sayso.firewall import explanation
 from sayso.terms import DATA_TYPES, HARD_LINE_TYPES, Answer, Capability, Effect, Purpose, Tier
 from tests.bench import Bench
@@ -48,7 +51,8 @@ def all_that_leaves(bench, answers, ref, arguments, optional):
         done = bench.call(ref, arguments, optional=["note"] if optional else [])
         sent.append(done.sent)
         if said and done.code == "APPROVAL_REQUIRED":
-            bench.answer(said)
+            with suppress(InputError):  # that answer is not offered
+                bench.answer(said)
     return str(sent)
 
 

@@ -126,12 +126,12 @@ def test_the_fields_check(call, value, policy, state, outcome, expected):
         ("shop.get_item", {}, HOSTILE, "go"),
         ("notes.update_item", {}, HOSTILE, "ask hostile"),
         ("shop.send_item", {"addressees": (ANA,)}, {}, "ask addressee"),
-        ("shop.send_item", {"addressees": (ANA,)}, {"vouched": {"ana"}}, "go"),
+        ("shop.send_item", {"addressees": (ANA,)}, {"vouched": {"ana": "the owner"}}, "go"),
         ("shop.send_item", {"addressees": (ANA,)}, {"session": Session(prompts=(ANA.text,))}, "go"),
-        ("shop.send_item", {"addressees": (ANA,), "links": (HOST,)}, {"vouched": {"ana"}}, "go"),
+        ("shop.send_item", {"addressees": (ANA,), "links": (HOST,)}, {"vouched": {"ana": "the owner"}}, "go"),
         ("shop.send_item", {"addressees": (ANA,), "links": (HOST,)}, EXPOSED, "ask addressee link"),
         ("shop.get_item", {"addressees": (HOST,)}, {}, "ask host"),
-        ("shop.get_item", {"addressees": (HOST,)}, HOSTILE, "HOST_UNKNOWN"),
+        ("shop.get_item", {"addressees": (HOST,)}, HOSTILE, "ask host hostile"),
     ],
 )
 def test_the_flow_check(call, case, state, expected):
@@ -164,7 +164,7 @@ def test_the_earliest_check_names_the_refusal_and_no_answer_lifts_it(first, answ
     plan = plan_for(
         "shop.get_item",
         *([SECRET] if "HARD_LINE" in failing else [] if "HOST_UNKNOWN" in failing else [TOWN]),
-        policy=budget(0) | tools(allow="TOOL_BLOCKED" not in failing),
+        policy=budget(0) | tools(allow="TOOL_BLOCKED" not in failing) | {"extends": "strict"},
         state=HOSTILE | {"pin_fault": "it changed" if "TOOL_QUARANTINED" in failing else None},
         said=Said(answer),
         reaches="Sayso's own files" if "OWNER_ONLY" in failing else None,

@@ -121,12 +121,14 @@ def _adopt(client: "Client", file: Path | None, config: Path | None, *, dry_run:
         print("Nothing was changed, as this is a dry run.")
     else:
         if on_terminal():
-            adopt_steps.ask(plan, saved)
+            adopt_steps.ask(plan)
         else:
             adopt_steps.show_defaults(plan, policies.path)
+        keys = adopt_steps.ask_hide_once(plan.policy)
         with open_owner(policies) as owner:
             owner.upkeep.adopt(plan)
-            adopt_steps.choose_hide(owner)
+            if keys:
+                owner.policy.set_keys((), keys)
         undo = f"sayso adopt --client {client.name} --undo"
         print(f"Done. Restart {client.title}. `sayso doctor` checks the result, and `{undo}` takes it back.")
 

@@ -1,9 +1,8 @@
 """The steps of `sayso adopt` that talk to the owner: its report, its questions, and hooks."""
 
-import glob
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import typer
@@ -14,18 +13,14 @@ from sayso.cli.start import ask_hide
 from sayso.cli.terminal import inert, on_terminal
 from sayso.errors import InputError
 from sayso.home import Home
-from sayso.owner import Owner, upkeep
+from sayso.owner import upkeep
 from sayso.owner.adopt import hooks
 from sayso.owner.adopt.clients import Client, client_named, clients
 from sayso.owner.adopt.documents import ABSENT, Place, differences
 from sayso.owner.adopt.hooks import HookFile
 from sayso.owner.adopt.plan import Adoption, Edit
-from sayso.owner.adopt.trials import Trial
-from sayso.policy.model import PolicyFile, Upstream
 from sayso.policy.policy import Policy
-from sayso.policy.tools import describe
-from sayso.policy.validate import suggestion
-from sayso.terms import Capability, Json, JsonObject, SavedItem, Tier
+from sayso.terms import Json, JsonObject, Tier, Trust
 from sayso.tokens import saved_token
 
 # A variable stays as it was written, and its default may be a secret.
@@ -49,8 +44,8 @@ def show(plan: Adoption, policy: Path) -> None:
 def show_defaults(plan: Adoption, policy: Path) -> None:
     if unknown := ", ".join(upstream["id"] for upstream in plan.without_profile()):
         print(
-            f"With no terminal to ask on, these are partners, with no tool marked read-only: {unknown}. "
-            f"You can change that in {policy}.\n"
+            f"With no terminal to ask on, these count as other people's services: {unknown}. "
+            f"If what is written to one stays with you, give it `tier: self` in {policy}.\n"
         )
     if browsers := ", ".join(upstream["id"] for upstream in plan.browsers()):
         print(f"You are asked about each new host that these open: {browsers}. `browse: true` asks less.\n")
@@ -95,77 +90,24 @@ def _notes(plan: Adoption) -> Iterator[str]:
             yield f"{edit.document.path} will name paths on this machine. Mind that if others share the file."
 
 
-# What `sayso adopt` asks about new upstreams. The answers go into the plan.
-
-_TIERS = (Tier.PARTNER, Tier.SELF, Tier.PUBLIC_SECTOR, Tier.OPEN_DATA)
-
-
-def choose_hide(owner: Owner) -> None:
-    """Ask for `hide` and write it to the policy, unless the policy has it or there is no terminal."""
-    if on_terminal() and "hide" not in owner.policy.current.file.model_fields_set:
-        owner.policy.set_keys((), {"hide": ask_hide().value})
+def ask_hide_once(policy: Policy) -> JsonObject:
+    """Ask for `hide`, unless the policy has it or there is no terminal. Returns the keys to set."""
+    return {"hide": ask_hide().value} if on_terminal() and "hide" not in policy.file.model_fields_set else {}
 
 
-def ask(plan: Adoption, saved: Iterable[SavedItem]) -> None:
+def ask(plan: Adoption) -> None:
+    """Ask about the new upstreams. The answers go into the plan."""
     for upstream in plan.browsers():
         question = f"May {upstream['id']} follow links from results to public pages without asking you?"
         if typer.confirm(question, default=False):
             upstream["browse"] = True
-    unknown = plan.without_profile()
-    for upstream in unknown:
-        print(f"Sayso has no profile for {upstream['id']}.")
-        upstream["tier"] = _tier()
-    startable = [Upstream(**u) for u in unknown if u["id"] not in plan.started_by_client]
-    trials = _trials(startable, [*saved, *plan.secrets.new]) if startable else {}
-    for upstream in unknown:
-        server, trial = upstream["id"], trials.get(upstream["id"])
-        if trial is None or trial.fault:
-            cause = trial.fault if trial else f"only {plan.client.title} can start it"
-            print(inert(f"The tools of {server} cannot be listed now: {cause}."))
-            names = _words("Names of its tools that only read, if you know any")
-        else:
-            names = _read_only(Upstream(**upstream), trial.tools)
-        plan.tools += [{"match": f"{server}.{glob.escape(name)}", "capabilities": ["read"]} for name in names]
-
-
-def _trials(upstreams: list[Upstream], saved: list[SavedItem]) -> dict[str, Trial]:
-    print(f"\nStarting {', '.join(upstream.id for upstream in upstreams)} for the list of tools…")
-    return upkeep.try_upstreams(upstreams, saved)
-
-
-def _tier() -> str:
-    while True:
-        said = typer.prompt(
-            "  Its tier: self if it keeps your data on your own machines, else partner", default="partner"
-        )
-        if (tier := str(said).strip().lower()) in _TIERS:
-            return tier
-        print(f"  {suggestion(tier, _TIERS)}")
-
-
-def _read_only(upstream: Upstream, tools: dict[str, JsonObject]) -> list[str]:
-    """Ask the owner which tools only read, among those that do not count as reads already."""
-    policy = Policy(PolicyFile(upstreams=[upstream]))
-    kinds = {name: describe(policy, upstream.id, tool).capability for name, tool in tools.items()}
-    if reads := [name for name, kind in kinds.items() if kind is Capability.READ]:
-        print(inert(f"These tools of {upstream.id} count as reads: {', '.join(reads)}."))
-    others = {str(n): name for n, name in enumerate((name for name in kinds if name not in reads), 1)}
-    if not others:
-        return []
-    print(f"These tools of {upstream.id} count as doing more:")
-    for number, name in others.items():
-        print(inert(f"  {number:>3}. {name} ({kinds[name]})"))
-    while True:
-        words = _words("Which of them only read? Numbers or names")
-        names = [others.get(word, word) for word in words]
-        if all(name in kinds for name in names):
-            return list(dict.fromkeys(names))
-        print(f"  Give numbers from 1 to {len(others)}, or names from the list.")
-
-
-def _words(question: str) -> list[str]:
-    said = str(typer.prompt(f"  {question}", default="none"))
-    return [word for word in said.replace(",", " ").split() if word.lower() != "none"]
+    for upstream in plan.without_profile():
+        print(f"Sayso does not know {upstream['id']}, and will go by how it describes its tools.")
+        if typer.confirm(
+            "  Does what is written there stay with you, as in your own files, notes or calendar?"
+        ):
+            # Strangers may still put text there, as they can in a mailbox.
+            upstream |= {"tier": Tier.SELF.value, "trust": Trust.UNTRUSTED.value}
 
 
 # `sayso adopt --hooks`.
@@ -202,9 +144,11 @@ def install(client: Client, path: Path | None, config: Path | None, *, dry_run: 
     if dry_run:
         print("Nothing was changed, as this is a dry run.")
         return
+    keys = ask_hide_once(policies.current())
     with open_owner(policies) as owner:
         owner.upkeep.adopt_hooks(file, changes)
-        choose_hide(owner)
+        if keys:
+            owner.policy.set_keys((), keys)
     undo = f"sayso adopt --client {client.name} --hooks --undo"
     print(f"Done. Restart {client.title}, and run `sayso serve` to keep hooks quick. `{undo}` takes it back.")
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,6 +24,7 @@ _CHOICES: dict[Answer | Correction, str] = {
     Answer.ALLOW_ONCE: "allow [o]nce",
     Answer.ALLOW_ALWAYS: "[a]llow for 30 days",
     Answer.DENY: "[d]eny",
+    Answer.ALLOW_DOMAIN: "allow [e]veryone at the domain",
     Correction.NOT_PRIVATE: "[n]ot private",
     Correction.FALSE_ALARM: "[f]alse alarm",
     Correction.NEW_CHAT: "I have started a new [c]hat",
@@ -44,11 +46,15 @@ def list_requests(as_json: AsJson = False) -> None:
     with open_without_policy() as owner:
         waiting = owner.requests.waiting()
     if as_json:
-        print_json([requests.as_json(request) for request in waiting])
+        print_json([requests.as_json(request, waiting) for request in waiting])
         return
     for request in waiting:
-        _show(request)
+        also = "".join(f" --also {other}" for other in _show(request, waiting))
         print(f"Answer with: sayso approvals answer {request.id} {'|'.join(requests.answers_of(request))}")
+        if also:
+            print(f"To answer those too, add:{also}")
+        for field in guesses if len(guesses := _guesses(request)) > 1 else ():
+            print(inert(f"To call only {field.exact!r} not private, add: --token '{field.token}'"))
     if not waiting:
         print("Nothing is waiting.")
 
@@ -63,6 +69,10 @@ def answer(
             "--token", metavar="TOKEN", help="With not_private, a value that is meant. Default: all."
         ),
     ] = None,
+    also: Annotated[
+        list[str] | None,
+        typer.Option("--also", metavar="ID", help="A request that differs only in its addressee."),
+    ] = None,
 ) -> None:
     """Answer one request. Exits 1 if it was already answered or has expired."""
     chosen = next((one for one in _CHOICES if one == said.lower().replace("-", "_")), None)
@@ -70,8 +80,10 @@ def answer(
         raise InputError(f"An answer is one of: {', '.join(_CHOICES)}.")
     if tokens and chosen is not Correction.NOT_PRIVATE:
         raise InputError("--token goes only with not_private.")
+    if also and isinstance(chosen, Correction):
+        raise InputError(f"--also does not go with {chosen}.")
     with open_without_policy() as owner:
-        _answer(owner, request_id, chosen, tokens or [])
+        _answer(owner, request_id, chosen, tokens or [], also or [])
 
 
 @app.command()
@@ -86,11 +98,12 @@ def watch() -> None:
     with open_without_policy() as owner, suppress(KeyboardInterrupt, EOFError):
         print("Waiting for requests. Ctrl-C ends.", flush=True)
         while True:
-            request = next((r for r in owner.requests.waiting() if r.id not in skipped), None)
+            waiting = owner.requests.waiting()
+            request = next((r for r in waiting if r.id not in skipped), None)
             if request is None:
                 time.sleep(_POLL_SECONDS)
                 continue
-            _show(request)
+            others = _show(request, waiting)
             said = _prompt(request)
             if said == "q":
                 return
@@ -98,7 +111,9 @@ def watch() -> None:
             try:
                 if said in _KEYS:
                     tokens = _pick(request) if _KEYS[said] is Correction.NOT_PRIVATE else []
-                    _answer(owner, request.id, _KEYS[said], tokens)
+                    question = f"Give the other {len(others)} the same answer?"
+                    together = others and said in "moad" and typer.confirm(question, default=False)
+                    _answer(owner, request.id, _KEYS[said], tokens, others if together else [])
             except SaysoError as error:
                 print(error)
 
@@ -142,50 +157,38 @@ def _pick(request: "Request") -> list[str]:
             return [fields[number].token for number in numbers]
 
 
-def _answer(owner: "Owner", request_id: str, said: Answer | Correction, tokens: list[str]) -> None:
+def _answer(
+    owner: "Owner", request_id: str, said: Answer | Correction, tokens: list[str], also: list[str]
+) -> None:
     if isinstance(said, Correction):
         owner.requests.correct(request_id, said, "terminal", tokens)
         more = f" Done: {_CORRECTED[said]}."
     else:
-        grant = owner.requests.answer(request_id, said, "terminal")
-        more = f" Grant {grant.id} holds until {grant.expires:%Y-%m-%d}." if grant else ""
+        grant = owner.requests.answer(request_id, said, "terminal", also)
+        more = (
+            f" That holds until {grant.expires:%Y-%m-%d}, or `sayso grants revoke {grant.id}`."
+            if grant
+            else ""
+        )
     request = owner.requests.get(request_id)
     must_repeat = request and not request.is_held and said != Answer.DENY
     repeat = " The agent has stopped waiting, so tell it to repeat the call." if must_repeat else ""
-    print(f"{request_id}: {said}.{more}{repeat}", flush=True)
+    print(f"{', '.join([request_id, *also])}: {said}.{more}{repeat}", flush=True)
 
 
-def _show(request: "Request") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+def _show(request: "Request", waiting: Iterable["Request"] = ()) -> list[str]:
+    """Print a request. Returns the ids of the similar ones among `waiting`, which it lists."""
+    from sayso.firewall import requests, wording
 
-    from sayso.firewall import requests
-
-    console = Console(highlight=False)
-    first, *rest = requests.headline(request)
-    console.print(Text(inert(f"\n{request.id}: {first}"), "bold"), soft_wrap=True)
-    console.print(Text(inert("\n".join(rest))), soft_wrap=True)
-    table = Table("Field", "Exact", "Minimized", "Rule", box=box.ROUNDED)
-    for column in table.columns:
-        column.overflow = "fold"
-    for field in request.details.fields:
-        settled = "" if field.outcome == "asked" else f"\n({field.outcome} in any case)"
-        is_minimized = field.outcome in ("minimized", "withheld")
-        smaller = "" if field.outcome == "shared" else field.minimized or "not sent"
-        exact = "not sent" if is_minimized else field.exact
-        cells = (f"{field.label} in {field.path}{settled}", exact, smaller, field.rule)
-        table.add_row(*(Text(inert(cell)) for cell in cells))
-    if table.rows:
-        console.print(table)
-    console.print(Text(inert("\n".join(requests.footer(request))), "dim"), soft_wrap=True)
+    print(inert(f"\n{request.id}: {wording.as_text(request, requests.answers_of(request))}"))
     if request.details.passages:
-        console.print("If that passage is harmless, answer false_alarm. If its chat is over, new_chat.")
-    for field in _guesses(request):
-        console.print(
-            Text(inert(f"Could be called not_private: {field.exact!r}, token {field.token}"), "dim")
-        )
+        print("If that text is harmless, answer false_alarm. If its chat is over, answer new_chat.")
+    if others := requests.similar(request, waiting):
+        print("The same message waits for:")
+    for other in others:
+        values = (*other.details.addressees, *(field.exact for field in other.details.fields))
+        print(inert(f"  {other.id}: {', '.join(map(repr, values))}"))
+    return [other.id for other in others]
 
 
 def list_grants(as_json: AsJson = False) -> None:

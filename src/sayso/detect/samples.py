@@ -23,6 +23,7 @@ class Genre(Enum):
     CODE = auto()
     """Source code, its tests or its docs."""
     TRANSLATION = auto()
+    COMMAND = auto()
     OUTPUT = auto()
     """That of a command or a search, which may show several files or none."""
 
@@ -78,6 +79,10 @@ def is_sample(value: str, data_type: str, genre: Genre) -> bool:
         return _is_stand_in(value)
     if data_type == "contact.email":
         mailbox, _, host = value.lower().rpartition("@")
+        if genre is Genre.COMMAND and not (
+            _is_stock(mailbox) or " ".join(words_of(mailbox)).title() in _listed("names")
+        ):
+            return False  # people try Sayso by having an agent write to ana@example.com
         is_stock = _is_stock(host.rpartition(".")[0]) and not {*mailbox} & {*"._"}
         return bool(_RESERVED_HOST.search(host)) or (is_stock and is_wordy(mailbox)) or _is_stock(value)
     if data_type == "identity.name":

@@ -10,7 +10,7 @@ from itertools import islice
 from sayso.errors import InputError
 from sayso.limits import read_json
 from sayso.mask.walk import Leaf, leaves_of
-from sayso.policy.addressees import addresses_in, host_of, is_date, is_url, linked_hosts
+from sayso.policy.addressees import addresses_in, host_of, is_date, is_url, linked_hosts, own_domain
 from sayso.policy.case import Addressee
 from sayso.policy.checks import grants
 from sayso.policy.definitions import declared_in, has, has_phrase, properties_of, things_in, words_of
@@ -104,7 +104,9 @@ class Addressing:
         return [replace(addressee, is_incidental=reach is Reach.INCIDENTAL) for addressee in found]
 
     def _addressee(self, text: str) -> Addressee:
-        return Addressee(text, self._fingerprint(text))
+        domain = own_domain(text)
+        whole_domain = (domain, self._fingerprint(f"*@{domain}")) if domain else None
+        return Addressee(text, self._fingerprint(text), domain=whole_domain)
 
     def _host(self, host: str) -> Addressee:
         return Addressee(host, self._fingerprint(host), self._recipient_at(host))
@@ -138,12 +140,14 @@ class Arguments:
         return Reach.INCIDENTAL if self._may_reach(keys, text) else Reach.NONE
 
     def _is_content(self, keys: tuple[str, ...]) -> bool:
-        """Whether the keys lead to a text, or into a row, a filter or a document, where `to` is just data."""
+        """Whether the keys lead into a row, filter, draft or document, where `to` and `url` are data."""
         *above, last = (word for key in keys for word in things_in(key)[-1:] or [""])
         if has("content", [last]) and not any(map(_reaches, keys[:-1])):
             return True
         if self._capability not in (Capability.READ, Capability.WRITE):
             return False
+        if "draft" in self._name and self._capability is Capability.WRITE:
+            return not names_host(keys[-1])  # it reaches nobody until it is sent, which asks
         if has("tables", above):
             is_argument = any(key in self._declared and _reaches(key) for key in keys[1:])
             return self._capability is Capability.READ or not is_argument
@@ -211,6 +215,12 @@ def addressing_arguments(tool: Tool) -> list[str]:
     if tool.addressing_is_stated:
         return [name for name in tool.addressing if name in map(str.lower, declared)]
     return [name.lower() for name in declared if arguments.reach([name], "a@b.example") is Reach.ADDRESSED]
+
+
+def names_account(tool: Tool, key: str) -> bool:
+    """Whether an argument names the owner's own account, unlike the `from` of a search."""
+    is_filter = tool.capability is Capability.READ and not {"user", "account"}.intersection(things_in(key))
+    return not (is_filter or tool.public) and _is_sender(key, things_in(tool.name))
 
 
 def names_host(key: str) -> bool:

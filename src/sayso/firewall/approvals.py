@@ -14,7 +14,8 @@ from sayso.firewall import entries, sessions
 from sayso.firewall.call import InputRequired, Prompt, Waiting
 from sayso.firewall.judge import Judgement
 from sayso.firewall.parse import ParsedCall
-from sayso.firewall.requests import answers_of, as_text, call_digest, can_minimize, details_of, target_digest
+from sayso.firewall.requests import answers_of, call_digest, can_minimize, details_of, similar, target_digest
+from sayso.firewall.wording import GRANT_DAYS, as_text
 from sayso.home import write_private
 from sayso.policy.model import Grant
 from sayso.policy.plan import Code, Refusal
@@ -27,7 +28,6 @@ from sayso.store.store import Store
 from sayso.terms import Answer, Correction, JsonObject
 from sayso.threads import in_thread, in_thread_regardless
 
-GRANT_DAYS = 30
 _MOST_OFFERED = 10
 """With this many requests waiting, a refusal adds no other."""
 _LEARNED_HEADER = "# Generated from the store: edits here change nothing. See `sayso grants`.\n"
@@ -90,7 +90,7 @@ def waiting(store: Store, now: float) -> list[Request]:
             RevealEntry(request=r.id) for r in requests if store.requests.see(connection, r.id, now)
         ]:
             ledger.append(connection, now, *found)
-    return requests
+    return sorted(requests, key=lambda request: bool(request.details.refused))  # calls that wait come first
 
 
 def tidy(store: Store, now: float) -> None:
@@ -116,31 +116,57 @@ def close_overdue(store: Store, connection: Transaction, now: float) -> None:
 
 def withdraw(store: Store, connection: Transaction, request: Request, now: float) -> None:
     """Close a request whose call has gone. A yes goes with it, while a `deny` or `minimize` stays."""
-    is_yes = request.answer in (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS)
+    is_yes = request.answer and request.answer.is_yes
     if request.state is State.PENDING or (request.state is State.ANSWERED and is_yes):
         store.requests.close(connection, request.id, State.WITHDRAWN)
         ledger.append(connection, now, entries.answered(request, State.WITHDRAWN.value))
 
 
-def answer(store: Store, request_id: str, said: Answer, now: float, via: str) -> Grant | None:
-    """Settle a request. Of two answers that race, the second is told that it came too late."""
+def answer(
+    store: Store, request_id: str, said: Answer, now: float, via: str, also: Collection[str] = ()
+) -> Grant | None:
+    """Settle a request, and `also` similar ones. Of two answers that race, the second comes too late."""
     with store.database.write() as connection:
         request = _pending(store, connection, request_id, now)
-        if request.details.refused and said is not Answer.DENY:
-            raise InputError(f"No answer allows this call. {_choices(request)}")
-        # A dialog or a callback cannot be told to think again, so there the answer refuses the call.
-        if said is Answer.MINIMIZE and not can_minimize(request) and via not in ("callback", "client"):
-            raise InputError("Nothing in this call can be minimized. Answer allow_once or deny.")
-        store.requests.answer(connection, request, said, now)
-        ledger.append(connection, now, entries.answered(request, said.value, via))
-        if said is not Answer.ALLOW_ALWAYS:
-            return None
-        grant = Grant.model_validate(
-            {**request.details.grant, "id": new_id("g"), "expires": _in_days(now, GRANT_DAYS)}
-        )
-        addresses = [*request.details.addressees, *request.details.links]
-        _save(store, connection, StoredGrant(grant, request.id, addresses), "made", now)
-        return grant
+        others = [
+            _pending(store, connection, other, now) for other in dict.fromkeys(also) if other != request.id
+        ]
+        if similar(request, others) != others:
+            raise InputError("Only calls that differ in nothing but their addressee are answered together.")
+        if others and said is Answer.ALLOW_DOMAIN:
+            raise InputError(
+                "allow_domain is for one request. It releases the others at that domain by itself."
+            )
+        for other in others:
+            _settle(store, connection, other, said, now, via)
+        return _settle(store, connection, request, said, now, via)
+
+
+def _settle(
+    store: Store, connection: Transaction, request: Request, said: Answer, now: float, via: str
+) -> Grant | None:
+    details = request.details
+    if details.refused and said is not Answer.DENY:
+        raise InputError(f"No answer allows this call. {_choices(request)}")
+    if said is Answer.ALLOW_DOMAIN and said not in answers_of(request):
+        raise InputError(f"This call has no domain that could be allowed. {_choices(request)}")
+    # A dialog or a callback cannot be told to think again, so there the answer refuses the call.
+    if said is Answer.MINIMIZE and not can_minimize(request) and via not in ("callback", "client"):
+        raise InputError("Nothing in this call can be minimized. Answer allow_once or deny.")
+    store.requests.answer(connection, request, said, now)
+    ledger.append(connection, now, entries.answered(request, said.value, via))
+    if said not in (Answer.ALLOW_ALWAYS, Answer.ALLOW_DOMAIN):
+        return None
+    scope, addresses = (
+        {**details.grant, "id": new_id("g"), "expires": _in_days(now, GRANT_DAYS)},
+        details.addressees,
+    )
+    if said is Answer.ALLOW_DOMAIN and details.domain:
+        scope["addressees"] = [details.domain[1], *scope["addressees"][len(addresses) :]]
+        addresses = [f"*@{details.domain[0]}"]
+    grant = Grant.model_validate(scope)
+    _save(store, connection, StoredGrant(grant, request.id, [*addresses, *details.links]), "made", now)
+    return grant
 
 
 def correct(
@@ -287,9 +313,9 @@ class Hold:
             raise
 
     async def _ask(self, scope: anyio.CancelScope) -> None:
-        door, request = self._door, self._request
+        door, request, answers = self._door, self._request, answers_of(self._request)
         said = (
-            await door.ask(Prompt(request.id, as_text(request), answers_of(request), request.details))
+            await door.ask(Prompt(request.id, as_text(request, answers), answers, request.details))
             if door.ask
             else None
         )
@@ -339,9 +365,11 @@ class Hold:
             return Refusal(Code.APPROVAL_EXPIRED, "the owner did not answer in time")
         if latest.state is not State.PENDING:
             return None
-        why = "; ".join(request.details.questions[:3])
+        why = request.details.questions[0]
         how = f"`sayso approvals watch`, or `sayso approvals answer {request.id} ANSWER`"
-        return Refusal(Code.APPROVAL_REQUIRED, f"waiting for the owner ({why}). They must answer with {how}")
+        return Refusal(
+            Code.APPROVAL_REQUIRED, f'waiting for the owner, who is told "{why}". They must answer with {how}'
+        )
 
     def _withdraw(self) -> None:
         with self._store.database.write() as connection:

@@ -148,9 +148,10 @@ class Inbound:
         for value in (*masked.tokens, *read):
             if value.plain.casefold() not in echoes:
                 settings = masked.settings.get(value, [Setting()])
-                found.setdefault(value.text, set()).update(
-                    self.vault.store.origins.origin(place, s) for s in settings
-                )
+                origins = {self.vault.store.origins.origin(place, setting) for setting in settings}
+                found.setdefault(value.text, set()).update(origins)
+                if value.street and value.street != value.text:
+                    found.setdefault(value.street, set()).add(Origin(place, "", ""))
         return found
 
 

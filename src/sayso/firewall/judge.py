@@ -15,7 +15,7 @@ from sayso.policy.case import CallState, Case
 from sayso.policy.decide import decide
 from sayso.policy.plan import Code, Outcome, Plan, Refusal, Said, Step
 from sayso.policy.policy import Policy
-from sayso.policy.tools import vouches
+from sayso.policy.tools import Voucher, voucher_of
 from sayso.store import Transaction
 from sayso.store.repos import grants
 from sayso.store.repos.requests import Request, State
@@ -24,7 +24,6 @@ from sayso.store.store import Store
 from sayso.terms import Answer, JsonObject, label_of
 
 MAX_PENDING = 50
-_YES = (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS)
 
 
 def state_of(parsed: ParsedCall, connection: Transaction, now: float) -> CallState:
@@ -38,7 +37,7 @@ def state_of(parsed: ParsedCall, connection: Transaction, now: float) -> CallSta
     return CallState(
         now=now,
         grants=store.grants.live(connection, now),
-        vouched=_vouched(case, policy, connection, now) if case.addressees else set(),
+        vouched=_vouched(case, policy, connection, now) if case.addressees else {},
         spent=grants.spent(connection, call.agent, now) if policy.agent(call.agent).budgets else [],
         session=session_of(store, connection, call.agent, call.conversation, now),
         pin_fault=None
@@ -53,13 +52,16 @@ def state_of(parsed: ParsedCall, connection: Transaction, now: float) -> CallSta
     )
 
 
-def _vouched(case: Case, policy: Policy, connection: Transaction, now: float) -> set[str]:
-    named = (*case.addressees, *case.links)
-    vouchers = grants.vouchers(connection, [addressee.fingerprint for addressee in named], now)
-    verified = grants.verified_hosts(connection)
-    # A tool that the policy no longer marks takes its word back. No tool can verify a host.
-    by_tools = {f for f, refs in vouchers.items() if any(vouches(policy, ref) for ref in refs)}
-    return {a.fingerprint for a in named if (a.text in verified if a.host else a.fingerprint in by_tools)}
+def _vouched(case: Case, policy: Policy, connection: Transaction, now: float) -> dict[str, Voucher]:
+    named, verified = (*case.addressees, *case.links), grants.verified_hosts(connection)
+    found = {a.fingerprint: Voucher.OWNER for a in named if a.host and a.text in verified}
+    # No tool can verify a host.
+    for fingerprint, refs in grants.vouchers(
+        connection, [a.fingerprint for a in named if not a.host], now
+    ).items():
+        if vouchers := [voucher for ref in refs if (voucher := voucher_of(policy, ref, case.tool.server))]:
+            found[fingerprint] = Voucher.TOOL if Voucher.TOOL in vouchers else Voucher.SERVER
+    return found
 
 
 class Judgement(NamedTuple):
@@ -153,7 +155,7 @@ def _objections(history: Sequence[Request], now: float, waited_on: str | None) -
     kept_back: dict[tuple[str, str], str | None] = {}
     for request in (r for r in history if r.answer and r.state is not State.WITHDRAWN):
         fields, was_denied = asked_fields(request), request.answer is Answer.DENY
-        if request.answer in _YES:
+        if request.answer and request.answer.is_yes:
             kept_back = {field: form for field, form in kept_back.items() if field not in fields}
         elif not (request.is_open(now) or request.id == waited_on):
             kept_back |= fields

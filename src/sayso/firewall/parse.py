@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from sayso.detect.samples import Genre, genre_of, is_sample
 from sayso.errors import TokenError
-from sayso.firewall.addressing import Addressing, host_recipient, joined_value
+from sayso.firewall.addressing import Addressing, host_recipient, joined_value, names_account
 from sayso.firewall.call import Call
 from sayso.firewall.self_protection import SelfProtection, resources_of
 from sayso.firewall.sessions import noted_values, page_of
@@ -19,7 +19,7 @@ from sayso.mask.values import Setting, Span, setting_of, splice
 from sayso.mask.walk import Leaf, leaves_of, rebuild
 from sayso.policy import sql
 from sayso.policy.addressees import normal
-from sayso.policy.case import Addressee, Case, Field, Provenance, Role
+from sayso.policy.case import Addressee, Amount, Case, Field, Provenance, Role
 from sayso.policy.plan import Code
 from sayso.policy.policy import Policy
 from sayso.policy.rules import recipient_of
@@ -33,6 +33,12 @@ from sayso.tokens import TOKEN, canonical
 
 _FILE_WORDS = (["path"], ["file"], ["filename"])
 _FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]*\.[A-Za-z]\w{0,9}\b(?![\w./\\-])")
+_AMOUNT_WORDS = frozenset({"amount", "total", "price", "sum", "cost", "value", "cents", "fee", "tip"})
+_QUANTITY_WORDS = frozenset({"quantity", "qty"})
+_MONEY = re.compile(
+    r"(?P<before>[A-Za-z]{3}|[$€£¥₹])? ?(?P<number>(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d{1,2})?)"
+    r" ?(?P<after>[A-Za-z]{3}|[$€£¥₹])?"
+)
 Found = tuple[int, Span, bool]
 """A private value in the arguments: the number of its leaf, its span, and whether it is raw or a token."""
 
@@ -192,6 +198,7 @@ def parse(
         ),
         has_read=store.origins.has_read(connection, call.agent, reading.places),
         tenants=_tenants(reading),
+        amount=_amount(reading.restored) if reading.capability is Capability.PAY else None,
         reaches=protection.reaches(tool, policy.upstreams[call.server], reading.capability, reading.restored),
     )
     return ParsedCall(reading, case, addressing.by_leaf)
@@ -228,10 +235,31 @@ def _private(reading: Reading, found: list[Found], connection: Transaction, now:
     if not new:
         return found
     harmless = noted_values(vault.store, connection, reading.call.agent, Kind.HARMLESS, new, now)
-    if reading.genre is Genre.CODE or (reading.capability is Capability.EXEC and reading.statement is None):
+    is_command = reading.capability is Capability.EXEC and reading.statement is None
+    if is_command or reading.genre is Genre.CODE:
+        genre = Genre.COMMAND if is_command else Genre.CODE
         details = (value for value in new if value.type != "secret.credential")  # one of those is `made_up`
-        harmless |= {value for value in details if is_sample(value.plain, value.type, Genre.CODE)}
+        harmless |= {value for value in details if is_sample(value.plain, value.type, genre)}
     return [(place, span, is_raw) for place, span, is_raw in found if not (is_raw and span.value in harmless)]
+
+
+def _amount(leaves: Sequence[Leaf]) -> Amount | None:
+    """Add up what a payment states. None if it states no amount, or one that could be misread."""
+    total, quantity, currencies = 0.0, 1.0, set()
+    for leaf in leaves:
+        words = {*words_of(leaf.key or "")} if not leaf.is_key else set()
+        if "currency" in words:
+            currencies.add(leaf.text.upper()[:10])
+        elif words & (_AMOUNT_WORDS | _QUANTITY_WORDS) and "id" not in words:
+            if not (match := _MONEY.fullmatch(leaf.text)):
+                return None
+            number = float(match["number"].replace(",", ""))
+            currencies |= {unit.upper() for unit in (match["before"], match["after"]) if unit}
+            if words & _QUANTITY_WORDS:
+                quantity *= max(number, 1)
+            else:
+                total += number / 100 if "cents" in words else number
+    return Amount(total * quantity, min(currencies, default=None)) if total and len(currencies) < 2 else None
 
 
 def _tenants(reading: Reading) -> tuple[str, ...]:
@@ -291,7 +319,11 @@ def _role(reading: Reading, found: Found, addressees: Sequence[Addressee]) -> Ro
         return Role.OPERAND if slot.operand and not is_raw else Role.CONTENT
     if leaf.path[0] in reading.tool.paths:
         return Role.PATH
-    return Role.OPERAND if span.end - span.start == len(leaf.text) else Role.CONTENT
+    if span.end - span.start != len(leaf.text):
+        return Role.CONTENT
+    return (
+        Role.ACCOUNT if len(leaf.path) == 1 and names_account(reading.tool, leaf.key or "") else Role.OPERAND
+    )
 
 
 def _provenance(reading: Reading, place: int, span: Span, by_server: Mapping[str, set[Origin]]) -> Provenance:

@@ -1,29 +1,34 @@
-"""What the owner is shown when a call needs their answer."""
+"""What a request holds, and which answers it takes. `wording` puts it into sentences."""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 from sayso.detect.distinctiveness import Reach
 from sayso.detect.injection import visible
+from sayso.firewall import wording
 from sayso.firewall.parse import ParsedCall
-from sayso.mask.values import Value
+from sayso.mask.values import Value, splice
 from sayso.policy.addressees import is_host
-from sayso.policy.case import CallState, Role
+from sayso.policy.case import Addressee, CallState, Case, Role
 from sayso.policy.checks.flow import unvouched_links
 from sayso.policy.plan import MOST_SHOWN, FieldPlan, Outcome, Plan
 from sayso.policy.policy import Policy
 from sayso.records import RequestDetails, ShownField, ShownPassage, ShownRecipient, timestamp
 from sayso.store.repos.requests import Request
-from sayso.terms import Answer, Correction, JsonObject, SessionState, Tier, label_of
+from sayso.terms import Answer, Capability, Correction, JsonObject, SessionState, Tier, label_of, stated
+from sayso.tokens import TOKEN, canonical
 
-MUST_REPEAT = "The agent has stopped waiting. Once you have answered, it must repeat the call."
-_REFUSED = (
-    "This call was refused, and nothing was sent. Sayso took a value in it to be private. If that is wrong, "
-    "say so, and the agent can repeat the call."
-)
-_ANSWERING = {Answer.MINIMIZE: "Minimizing", Answer.ALLOW_ONCE: "Allowing it"}
 _REDUCED = (Outcome.MINIMIZED, Outcome.WITHHELD)
-_ARGUMENTS_SHOWN = 4000
+_ARGUMENTS_SHOWN = 20_000
+_INTERNAL = ("asked", "refusals", "values", "domain", "template", "unpriced")
+# The owner is given one reason, which is the first of these that applies.
+_REASONS = ("hostile", "repeat", "action", "host", "addressee", "link", "field")
+_OUTCOMES = {
+    Outcome.ASKED: "It would go to another place than it was read in",
+    Outcome.BLOCKED: "It may not go there",
+    Outcome.WITHHELD: "It may not go there",
+}
 _PASSAGES_SHOWN = 5
 _STAND_INS = {"email": "an alias address", "phone": "your forwarding number", "card": "a single-use card"}
 
@@ -80,32 +85,21 @@ def can_minimize(request: Request) -> bool:
 
 
 def answers_of(request: Request) -> list[str]:
-    """The answers that mean something for this request."""
+    """The answers that mean something for this request. No grant applies in a hostile session."""
     details = request.details
     if details.refused:
         return [Answer.DENY.value, Correction.NOT_PRIVATE.value]
     offered = {
         Answer.MINIMIZE: can_minimize(request),
         Answer.ALLOW_ONCE: True,
-        Answer.ALLOW_ALWAYS: details.session != SessionState.HOSTILE,  # where no grant applies
+        Answer.ALLOW_ALWAYS: details.session != SessionState.HOSTILE and not details.unpriced,
         Answer.DENY: True,
+        Answer.ALLOW_DOMAIN: details.session != SessionState.HOSTILE and bool(details.domain),
         Correction.NOT_PRIVATE: bool(details.guesses),
         Correction.FALSE_ALARM: bool(details.passages),
         Correction.NEW_CHAT: bool(details.passages),
     }
     return [str(answer) for answer, is_offered in offered.items() if is_offered]
-
-
-def notes_of(request: Request) -> list[str]:
-    """What the owner should know before they answer."""
-    if request.details.refused:
-        return [_REFUSED]
-    refusals = request.details.refusals or {}
-    notes = [
-        f"{_ANSWERING[Answer(answer)]} would refuse the whole call: {why}."
-        for answer, why in refusals.items()
-    ]
-    return notes if request.is_held else [*notes, MUST_REPEAT]
 
 
 def details_of(
@@ -126,6 +120,9 @@ def details_of(
     asked = {question.about for question in plan.questions}
     links = unvouched_links(case, parsed.policy, state) if "link" in asked else []
     threats = state.session.threats if "hostile" in asked else ()
+    questions = [q.text for q in sorted(plan.questions, key=lambda q: _REASONS.index(q.about))][:MOST_SHOWN]
+    domains = {addressee.domain for addressee in case.addressees}
+    shown_tokens = {canonical(token) for token in TOKEN.finditer(arguments[:_ARGUMENTS_SHOWN])}
     return RequestDetails(
         tool=parsed.call.ref,
         call=parsed.call.id,
@@ -146,7 +143,7 @@ def details_of(
         ),
         purpose=case.purpose,
         addressees=[addressee.text for addressee in case.addressees],
-        questions=[plan.refusal.cause] if plan.refusal else [q.text for q in plan.questions[:MOST_SHOWN]],
+        questions=[wording.why_refused(plan)] if plan.refusal else questions,
         fields=fields[:MOST_SHOWN],
         more_fields=max(0, len(fields) - MOST_SHOWN),
         arguments=arguments[:_ARGUMENTS_SHOWN],
@@ -157,63 +154,99 @@ def details_of(
         refusals={answer.value: why for answer, why in refusals.items()},
         guesses=None if state.hostile else {field.token: field.value.plain for field in plan.guesses},
         refused=plan.refusal.code.value if plan.refusal else None,
-        grant={
-            "to": case.upstream.id,
-            "agent": case.agent,
-            "tool": case.tool.name,
-            "purpose": case.purpose,
-            "addressees": [a.fingerprint for a in (*case.addressees, *links)],
-            "data": sorted({p.field.value.type for p in plan.fields if p.outcome is Outcome.ASKED}),
-            "hosts": [host.id for host in case.hosts if host.tier is Tier.UNKNOWN and is_host(host.id)],
-            **({"action": case.capability} if "action" in asked else {}),
+        grant=_grant(case, plan, links),
+        action=wording.action_of(case),
+        amount=str(case.amount) if case.amount else None,
+        values={
+            field.token: _preview(field.value, parsed.policy)
+            if field.value.private
+            else "[text put back as it was]"
+            for field in case.fields
+            if field.token in shown_tokens
         },
+        domain=domains.pop()
+        if len(domains) == 1 and "addressee" in asked and "action" not in asked
+        else None,
+        unpriced=case.capability is Capability.PAY and not (case.amount or case.tool.books),
+        template=_template(parsed, plan, state),
     )
 
 
-def as_json(request: Request) -> JsonObject:
-    times = {"made": timestamp(request.made_at), "expires": timestamp(request.expires_at)}
-    details = {
-        key: value for key, value in request.details.as_json().items() if key not in ("asked", "refusals")
+def as_json(request: Request, waiting: Iterable[Request] = ()) -> JsonObject:
+    """Describe a request for a program. `waiting` are the requests among which some may be `similar`."""
+    details = {"refused": None, **request.details.as_json()}
+    details = {key: value for key, value in details.items() if key not in _INTERNAL}
+    answers = answers_of(request)
+    return {
+        "id": request.id,
+        "agent": request.agent,
+        "made": timestamp(request.made_at),
+        "expires": timestamp(request.expires_at),
+        "sentence": wording.sentence(request),
+        "reason": wording.reason(request),
+        **details,
+        "guesses": list(request.details.guesses or ()),
+        "answers": answers,
+        "covers": {said: text for said, text in wording.promises(request).items() if said in answers},
+        "similar": [other.id for other in similar(request, waiting)],
+        "notes": wording.notes_of(request),
+        "held": request.is_held,
     }
-    details["guesses"] = list(request.details.guesses or ())
-    offer = {"answers": answers_of(request), "notes": notes_of(request), "held": request.is_held}
-    return {"id": request.id, "agent": request.agent, **times, **details, **offer}
 
 
-def headline(request: Request) -> list[str]:
-    """Who wants to do what, to whom and why."""
-    details, recipient = request.details, request.details.recipient
-    label = f"{recipient.name} ({recipient.tier}{', simulated' if recipient.simulated else ''})"
-    retention = recipient.retention or "not stated"
+def similar(request: Request, waiting: Iterable[Request]) -> list[Request]:
+    """Pick out the requests whose calls differ from this one's only in their addressee and its details."""
+    template = request.details.template
     return [
-        f"{request.agent} wants to call {details.tool} ({details.capability})",
-        *(f"To: {json.dumps(addressee, ensure_ascii=False)[1:-1]}" for addressee in details.addressees),
-        f"Recipient: {label}. Purpose: {details.purpose}. Retention: {retention}.",
-        *(f"Why you are asked: {question}" for question in details.questions[:8]),
-        *(f"Links to: {link!r}" for link in details.links),
-        *(f"Found in a result of {p.tool}: {p.text!r}" for p in details.passages),
+        other
+        for other in waiting
+        if template and other.details.template == template and other.id != request.id
     ]
 
 
-def as_text(request: Request) -> str:
-    return "\n".join([*headline(request), *map(_field_line, request.details.fields), *footer(request)])
+def _template(parsed: ParsedCall, plan: Plan, state: CallState) -> str | None:
+    """Hash a message without its addressees and private values, as the calls of a mail merge share it."""
+    case = parsed.case
+    if not case.addressees or case.hosts or plan.refusal or state.hostile:
+        return None
+    blanks: dict[int, list[tuple[int, int, str]]] = defaultdict(list)
+    for field in case.fields:
+        blanks[field.leaf].append((field.span.start, field.span.end, field.value.type))
+    leaves = (pair for pair in enumerate(parsed.reading.leaves) if pair[0] not in parsed.addressed)
+    texts = [splice(leaf.text, blanks[place]) for place, leaf in leaves]
+    return parsed.store.cipher.digest("template", case.agent, parsed.call.ref, texts)
 
 
-def _field_line(field: ShownField) -> str:
-    where = f"{field.label} in {field.path}"
-    if field.outcome == Outcome.MINIMIZED:
-        return f"{where} (minimized, whatever you answer): {field.minimized!r}"
-    if field.outcome == Outcome.WITHHELD:
-        return f"{where} (withheld, whatever you answer)"
-    smaller = f", or minimized: {field.minimized!r}" if field.minimized else ""
-    return f"{where} ({field.outcome}): {field.exact!r}{smaller * (field.outcome == Outcome.ASKED)}"
+def _grant(case: Case, plan: Plan, links: list[Addressee]) -> JsonObject:
+    """Write the grant that `allow_always` would make, as a policy would."""
+    acts = any(question.about == "action" for question in plan.questions)
+    limit: JsonObject = {}
+    if acts and case.capability is Capability.PAY:
+        limit = {
+            "max_amount": case.amount.value if case.amount else 0,
+            "currency": case.amount and case.amount.currency,
+        }
+    return {
+        "to": case.upstream.id,
+        "agent": case.agent,
+        # Using a site takes several of a browser's tools.
+        **({} if case.tool.browser and case.hosts and not acts else {"tool": case.tool.name}),
+        "purpose": case.purpose,
+        "addressees": [a.fingerprint for a in (*case.addressees, *links)],
+        "data": sorted({p.field.value.type for p in plan.fields if p.outcome is Outcome.ASKED}),
+        "hosts": [host.id for host in case.hosts if host.tier is Tier.UNKNOWN and is_host(host.id)],
+        **({"action": case.capability} if acts else {}),
+        **stated(**limit),
+    }
 
 
-def footer(request: Request) -> list[str]:
-    details = request.details
-    more = f" … and {details.more_characters} more characters" if details.more_characters else ""
-    hidden = [f"… and {details.more_fields} more fields"] if details.more_fields else []
-    return [*hidden, f"Arguments: {details.arguments}{more}", *notes_of(request)]
+def _rule(plan: FieldPlan) -> str:
+    """Say in the owner's words why a field has its outcome."""
+    if plan.rules:
+        return plan.rules[0].title or "A rule of yours"
+    if plan.field.made_up:
+        return "The agent wrote it, and no result had it"
+    return _OUTCOMES.get(plan.outcome, "It may go")
 
 
 def _field(plan: FieldPlan, policy: Policy) -> ShownField:
@@ -227,7 +260,7 @@ def _field(plan: FieldPlan, policy: Policy) -> ShownField:
         outcome=plan.outcome,
         exact=_preview(value, policy),
         minimized=(smaller.text or _STAND_INS[smaller.stand_in or ""]) if smaller else None,
-        rule=(plan.rules[0].title or plan.rules[0].id or "") if plan.rules else plan.reason,
+        rule=_rule(plan),
     )
 
 

@@ -11,12 +11,12 @@ from sayso.firewall.sessions import note_values
 from sayso.mask.finder import Writer
 from sayso.mask.values import PASSAGE, Span, Value
 from sayso.mask.walk import leaves_of
-from sayso.policy.addressees import anything_in, host_of, is_public, urls_in, whole_fields
+from sayso.policy.addressees import anything_in, host_of, is_mail_address, is_public, urls_in, whole_fields
 from sayso.policy.case import CallState
 from sayso.policy.checks.action import cost
 from sayso.policy.checks.flow import may_browse
 from sayso.policy.plan import Outcome, Plan
-from sayso.policy.tools import vouches
+from sayso.policy.tools import TEAM, listing_of, vouches
 from sayso.store import Transaction, ledger
 from sayso.store.repos import grants, recipients
 from sayso.store.repos.sessions import Kind, StoredPassage
@@ -24,6 +24,11 @@ from sayso.terms import Capability, Json, Trust
 
 # Lists, logs and the like are for the client, and expose no session.
 _READ_BY_THE_MODEL = ("resources/read", "prompts/get", "sampling/createMessage")
+_KEYS_OF = {
+    "sent-mail": ("to", "cc", "bcc", "recipient", "recipients"),
+    "authors": ("sender", "user", "author"),
+}
+_PHONE = re.compile(r"\+?[\d(][\d ().-]{6,20}\d")
 _URL = re.compile(r"\b[A-Za-z]{2,10}://\S+")
 
 
@@ -112,10 +117,19 @@ def note_call(connection: Transaction, parsed: ParsedCall, plan: Plan, state: Ca
     sessions.note(connection, session, Kind.WROTE, [""], now)
     if case.tool.page:  # the call may lead anywhere, so the page is unknown until its result says
         sessions.note(connection, (call.agent, ""), Kind.PAGE, [sessions.digest(call.server)], now)
+    _note_written(connection, parsed, now)
+
+
+def _note_written(connection: Transaction, parsed: ParsedCall, now: float) -> None:
+    """Note what an agent wrote, which must not vouch if it comes back as a contact or in the sent mail."""
+    case = parsed.case
     is_kept = all(addressee.is_incidental for addressee in case.addressees)
-    if is_kept and any(entry.vouches for entry in parsed.policy.file.tools):
-        written = {text for leaf in parsed.reading.restored for text in anything_in(leaf.text)}
-        grants.note_written(connection, [store.fingerprint(text) for text in written], now)
+    may_be_any = is_kept and any(entry.vouches for entry in parsed.policy.file.tools)
+    written = {addressee.text for addressee in case.addressees}
+    if may_be_any or case.addressees or not case.tool.paths:
+        pieces = (text for leaf in parsed.reading.restored for text in anything_in(leaf.text))
+        written.update(text for text in pieces if may_be_any or _is_reachable(text))
+    grants.note_written(connection, [parsed.store.fingerprint(text) for text in written], now)
 
 
 def note_result(
@@ -136,10 +150,27 @@ def note_result(
         ledger.append(connection, now, entries.quarantined(call, passages))
     if parsed.case.capability is Capability.READ and not is_error:
         store.origins.note_read(connection, call.agent, parsed.reading.places)
-    if (keys := vouches(parsed.policy, call.ref)) and not (is_error or passages or call.is_method):
+    if not (is_error or passages or call.is_method):
+        _note_vouched(connection, parsed, reply, now)
+
+
+def _note_vouched(connection: Transaction, parsed: ParsedCall, reply: Json, now: float) -> None:
+    """Note the addressees in a result that the policy marks, or that lists the owner's people."""
+    source, people = parsed.call.ref, parsed.case.tool.lists
+    if keys := vouches(parsed.policy, source):
         fields = whole_fields(reply, None if keys is True else keys)
-        fields = fields.difference(*(anything_in(leaf.text) for leaf in parsed.reading.restored))
-        grants.vouch(connection, call.ref, [store.fingerprint(field) for field in fields], now)
+    elif keys is None and people:
+        fields = whole_fields(reply, _KEYS_OF.get(people))
+        fields = {field for field in fields if _is_reachable(field) != (people in TEAM)}
+        source = listing_of(parsed.case.tool)
+    else:
+        return
+    fields = fields.difference(*(anything_in(leaf.text) for leaf in parsed.reading.restored))
+    grants.vouch(connection, source, [parsed.store.fingerprint(field) for field in fields], now)
+
+
+def _is_reachable(text: str) -> bool:
+    return is_mail_address(text) or _PHONE.fullmatch(text) is not None
 
 
 def _note_seen(connection: Transaction, parsed: ParsedCall, reply: Json, masked: Json, now: float) -> None:
@@ -154,6 +185,9 @@ def _note_seen(connection: Transaction, parsed: ParsedCall, reply: Json, masked:
         hosts = {host_of(url) for leaf in leaves_of(reply) for url in re.findall(tool.page, leaf.text)}
         if hosts or parsed.case.hosts:
             # A page can print such a line itself. If two disagree, the page is unknown.
+            # The server prints none after an action that has left the page as it was.
+            if not hosts and parsed.case.capability is not Capability.READ:
+                hosts = {addressee.text for addressee in parsed.case.addressees if addressee.host}
             page = hosts.pop() if len(hosts) == 1 else ""
             sessions.note(connection, (call.agent, ""), Kind.PAGE, [sessions.digest(call.server)], now, page)
 

@@ -103,8 +103,7 @@ def _forms(value: Value) -> list[str]:
     """Return a value whatever its punctuation, and then an address without its town."""
     if value.hard_line:
         return [value.plain]
-    street = [re.split(r"[,\n]", value.plain)[0]] if value.type == "location.precise" else []
-    return [re.sub(r"[^\w@]", "", text.casefold()) for text in (value.plain, *street)]
+    return [re.sub(r"[^\w@]", "", text.casefold()) for text in (value.plain, value.street) if text]
 
 
 def page_of(store: Store, connection: Transaction, agent: str, server: str) -> str | None:

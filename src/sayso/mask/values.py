@@ -39,6 +39,11 @@ class Value:
         return self.text if self.unescaped is None else self.unescaped
 
     @property
+    def street(self) -> str | None:
+        """The first line of an address, which a call may hold without the town."""
+        return re.split(r"[,\n]", self.plain)[0].strip() if self.type == "location.precise" else None
+
+    @property
     def private(self) -> bool:
         return not self.type.startswith("text.")
 

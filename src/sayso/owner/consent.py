@@ -30,8 +30,9 @@ class OwnerRequests(Section):
         """Look up a request in any state. Nothing is recorded, so its values must not be shown."""
         return self._read(self._store.requests.get, request_id)
 
-    def answer(self, request_id: str, said: Answer, via: str) -> Grant | None:
-        return approvals.answer(self._store, request_id, said, self._now(), via)
+    def answer(self, request_id: str, said: Answer, via: str, also: Collection[str] = ()) -> Grant | None:
+        """Answer a request, and `also` these, which must differ from it only in their addressee."""
+        return approvals.answer(self._store, request_id, said, self._now(), via, also)
 
     def correct(self, request_id: str, said: Correction, via: str, tokens: Collection[str] = ()) -> None:
         """Correct a guess or an alarm. `tokens` picks the values that are not private; none means all."""

@@ -3,8 +3,7 @@
 The plain functions need no open store. Those for adoption import it late, since it loads the MCP SDK.
 """
 
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -13,7 +12,6 @@ from sayso.errors import file_errors
 from sayso.home import Home
 from sayso.owner import Section
 from sayso.owner.ledger import tidy
-from sayso.policy.model import Upstream
 from sayso.records import SystemEntry
 from sayso.store.keys import master_key
 from sayso.store.keys.master_key import VARIABLE as KEY_VARIABLE
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
     from sayso.owner.adopt.documents import Place
     from sayso.owner.adopt.hooks import HookFile
     from sayso.owner.adopt.plan import Adoption
-    from sayso.owner.adopt.trials import Trial
 
 __all__ = [
     "KEY_VARIABLE", "Contents", "OwnerUpkeep", "back_up", "key_from_environment", "move_to_postgres",
@@ -113,14 +110,3 @@ def config_backups(home: Home, name: str) -> Iterator["Backups"]:
 
     with store_as_it_is(home) as store:
         yield Backups(store, name)
-
-
-def try_upstreams(upstreams: Iterable[Upstream], saved: Iterable[SavedItem]) -> "dict[str, Trial]":
-    """Start upstreams with their secrets in a throw-away vault, since the owner may yet break off."""
-    from sayso.owner.adopt.trials import scratch_store, try_out
-
-    with scratch_store() as store:
-        with store.database.write() as connection:
-            for item in saved:
-                store.vault.save(connection, item, time.time())
-        return try_out(upstreams, store)

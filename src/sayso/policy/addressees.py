@@ -5,7 +5,11 @@ import csv
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from importlib.resources import files
 from urllib.parse import urlsplit
+
+from ruamel.yaml import YAML
 
 from sayso.errors import InputError
 from sayso.limits import has_too_many_parts
@@ -91,6 +95,22 @@ def is_loopback_port(host: str) -> bool:
     """Whether the owner may make this host tier self."""
     is_loopback = re.fullmatch(r"(localhost|127(\.\d{1,3}){3}|\[::1\]):\d+", host)
     return bool(is_loopback) and not host.endswith(_OUR_PORT)
+
+
+def own_domain(addressee: str) -> str | None:
+    """Return a mail address's domain, unless it is one where anybody can get an address."""
+    domain = addressee.rpartition("@")[2]
+    if not is_mail_address(addressee) or not is_public(domain):
+        return None
+    names, domains = _mail_providers()
+    is_open = names.intersection(domain.split(".")[:-1]) or f".{domain}".endswith(domains)
+    return None if is_open else domain
+
+
+@cache
+def _mail_providers() -> tuple[frozenset[str], tuple[str, ...]]:
+    listed = YAML(typ="safe").load(files(__package__).joinpath("data/mail_providers.yaml").read_text("utf-8"))
+    return frozenset(listed["names"].split()), tuple(f".{domain}" for domain in listed["domains"].split())
 
 
 def is_named(addressee: str, names: Iterable[str]) -> bool:

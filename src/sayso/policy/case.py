@@ -1,14 +1,16 @@
 """A call as the checks see it."""
 
-from collections.abc import Callable, Sequence, Set
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from sayso.mask.values import Span, Value
 from sayso.policy.model import Grant
 from sayso.policy.rules import Recipient
-from sayso.policy.tools import Tool, serves
+from sayso.policy.tools import Tool, Voucher, serves
 from sayso.terms import Capability, Purpose, SavedItem, SessionState, Tier
 
 # Typed by the agent, these are just words: the hard line on private values does not cover them.
@@ -24,6 +26,8 @@ class Role(Enum):
     CONTENT = auto()
     OPERAND = auto()
     """A whole argument, or a whole operand of SQL's `=` or `IN`."""
+    ACCOUNT = auto()
+    """A whole argument that names the account or mailbox from which the call is made."""
     PATH = auto()
     """Part of a path on this machine."""
     ADDRESSEE = auto()
@@ -63,7 +67,7 @@ class Field:
     item: SavedItem | None = None
     key: str | None = None
     """The key that it is the value of, or part of the value."""
-    is_guess: Callable[[], bool] = lambda: False
+    is_guess: Callable[[], bool] = field(default=lambda: False, repr=False, compare=False)
     """Whether neither the owner nor its form says that it is private. Telling that takes a scan."""
     cleared: bool = False
     """It is a token, and the owner has since said that its value is not private."""
@@ -96,8 +100,20 @@ class Addressee:
     fingerprint: str
     """A keyed hash of the text, which is what grants and the ledger hold."""
     host: Recipient | None = None
+    domain: tuple[str, str] | None = field(default=None, repr=False)
+    """The domain of a mail address, unless it is a public provider's, and the fingerprint of `*@domain`."""
     is_incidental: bool = field(default=False, compare=False)
     """The call may reach it, and may well go elsewhere too."""
+
+
+class Amount(NamedTuple):
+    """A sum of money, in whatever unit its tool takes."""
+
+    value: float
+    currency: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.value:,.2f} {self.currency or ''}".replace(".00 ", " ").strip()
 
 
 @dataclass(frozen=True)
@@ -120,6 +136,8 @@ class Case:
     source: str = ""
     """A keyed hash of the server and the published place that the call names."""
     tenants: tuple[str, ...] = ()
+    amount: Amount | None = None
+    """What a payment states that it pays."""
     reaches: str | None = None
     """What the call would touch of the things that only the owner may."""
 
@@ -149,6 +167,18 @@ class Case:
     def must_be_exact(self) -> bool:
         """Whether changing a value would damage a resource that the agent has read."""
         return self.has_read and self.capability is Capability.WRITE
+
+    @cached_property
+    def people(self) -> float:
+        """About how many people's details the call carries, besides those of its addressees."""
+        counts = Counter[str]()
+        for kind, text in {
+            (f.value.type, f.value.plain) for f in self.fields if f.role is not Role.ADDRESSEE
+        }:
+            counts[kind] += (
+                1 if kind == "identity.name" and " " not in text else 2
+            )  # a name may come in halves
+        return max(counts.values(), default=0) / 2
 
     @property
     def hosts(self) -> list[Recipient]:
@@ -200,8 +230,8 @@ class CallState:
 
     now: float
     grants: Sequence[Grant] = ()
-    vouched: Set[str] = frozenset()
-    """The fingerprints of addressees that the owner verified, or that a vouching tool returned."""
+    vouched: Mapping[str, Voucher] = field(default_factory=dict)
+    """By fingerprint, the addressees that the owner verified, or that a vouching tool returned."""
     spent: Sequence[Spending] = ()
     session: Session = field(default_factory=Session)
     pin_fault: str | None = None

@@ -27,7 +27,7 @@ def decide(case: Case, policy: Policy, state: CallState, said: Said | None = Non
     if said.answer:
         steps = [*(replace(step, questions=[]) for step in steps), _check_answer(said.answer, fields)]
     elif said.was_denied:
-        question = Reason("repeat", "you denied this same call before")
+        question = Reason("repeat", "you said no to this same call before")
         steps.append(Step("ask", "the owner denied this same call before", questions=[question]))
     return Plan(steps, fields, tier, said.answer)
 
@@ -42,7 +42,7 @@ def _plan_fields(case: Case, policy: Policy, state: CallState, said: Said) -> li
         ]
     chosen = {p.field.id for p in fields} if said.answer is Answer.MINIMIZE else said.minimized
     fields = minimized(fields, chosen, case) if chosen else with_card_details(fields)
-    if said.answer in (Answer.ALLOW_ONCE, Answer.ALLOW_ALWAYS):
+    if said.answer and said.answer.is_yes:
         return [replace(p, outcome=Outcome.SHARED) if p.outcome is Outcome.ASKED else p for p in fields]
     return fields
 

@@ -78,7 +78,7 @@ def guess(definition: JsonObject, chosen: Choices) -> Guess:
         and ((is_about_access and verb not in ("send", "publish")) or verb == "grant" or chosen.opens_access),
         books=capability in (Capability.WRITE, Capability.SEND, Capability.PAY) and _books(verb, things),
         browser=browser,
-        lists=_people(things_in(title), sentence, chosen),
+        lists=_people(things_in(title), sentence, chosen, is_plural="contacts" in words_of(title)),
     )
 
 
@@ -322,7 +322,7 @@ def _books(verb: str | None, things: Sequence[str]) -> bool:
     return has("booking_verbs", [verb or ""]) or has("booking_things", things[-1:])
 
 
-def _people(name: Sequence[str], sentence: str, chosen: Choices) -> People | None:
+def _people(name: Sequence[str], sentence: str, chosen: Choices, *, is_plural: bool) -> People | None:
     """Whose addresses a lookup returns. What follows a preposition only narrows the search."""
     subject = _head(name)
     if has("mail_things", subject) and ("sent" in subject or chosen.in_sent_mail):
@@ -330,6 +330,9 @@ def _people(name: Sequence[str], sentence: str, chosen: Choices) -> People | Non
     if has("outside_contacts", [*name, *things_in(sentence)]):
         return None
     if subject[-1:] == ["contact"] or (subject[-2:-1] == ["contact"] and subject[-1] in verbs()):
-        return "contacts"
+        # One record that is fetched by its id may be any lead or stranger in a customer database.
+        return "contacts" if is_plural or not {"list", "search", "find"}.isdisjoint(name) else None
     is_team = has("teams", name) and "search" not in name
+    if is_team and subject[-1:] == ["message"]:
+        return "authors"
     return "members" if is_team and subject[-1:] in (["channel"], ["member"], ["user"]) else None

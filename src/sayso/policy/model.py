@@ -26,7 +26,7 @@ def _usable_pattern(pattern: str) -> str:
 
 
 _Capability = Annotated[Capability, BeforeValidator(_capability)]
-People = Literal["contacts", "sent-mail", "members"]
+People = Literal["contacts", "sent-mail", "members", "authors"]
 MinimizerName = Literal[
     "coarse-location", "neighborhood", "intersection", "alias", "virtual-card", "age-range",
     "first-name", "initials", "dietary-need", "generic-name", "token", "redact",
@@ -128,7 +128,7 @@ class ToolFacts(Stated):
     changes_access: bool | None = None
     """True if it changes a password, a permission, a public link or a forwarding rule. Such a call asks."""
     lists: People | None = None
-    """Whom its results name: the owner's contacts, those that the owner wrote to, or a team's members."""
+    """Whom its results name: the owner's contacts or addressees, or a team's members or messages' authors."""
     published: str | None = None
     """The arguments, as in `owner/repo`, that name a place where strangers may read what is written."""
     resources: OneOrMore[str] | None = None
@@ -236,6 +236,10 @@ class Grant(Stated):
     """The data types that may be shared."""
     action: AnyCase[Capability] | None = None
     """What the tool may do without asking."""
+    max_amount: float | None = Field(default=None, ge=0)
+    """The most that one payment may state. 0 covers only calls that state no amount. Default: no limit."""
+    currency: str | None = None
+    """The currency that such a payment must state. Default: it states none."""
     hosts: OneOrMore[AnyCase[str]] = []
     """The hosts that it verifies."""
     expires: Moment | None = None

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, get_args
 
 from sayso.policy import bundled
 from sayso.policy.definitions import Choices, choices_in, guess, has, properties_of, verbs
@@ -19,6 +20,8 @@ _RECORD = re.compile(
     r"(?i:id|uri|key|table|table_name|collection|owner|repo|\w+_id|issue_?key)|\w+[a-z]I[dD]"
 )
 _REPLIES = ("sampling/createMessage", "elicitation/create")
+TEAM = ("members", "authors")
+"""The `People` who are reached by their names in a team, and only on its server."""
 _MOST_DESCRIBED = 5000
 _SQL_TOOL_WORDS = {"sql", "query", "select", "statement"}
 
@@ -196,8 +199,38 @@ def shortening(policy: Policy, tool: Tool) -> int | None:
     return None if tool.is_method else next(filter(None, stated), None)
 
 
-def vouches(policy: Policy, ref: str) -> bool | list[str]:
-    return next((e.vouches for e in _matching(policy.file.tools, ref) if e.vouches is not None), False)
+class Voucher(StrEnum):
+    """Who stands behind an addressee, in the words of `sayso explain`."""
+
+    POLICY = "the policy"
+    PROMPT = "the owner's prompt"
+    OWNER = "the owner"
+    TOOL = "a tool that vouches"
+    SERVER = "this server's own list"
+    """It is in a team's list, or in one that only a partner's own description calls the owner's."""
+
+
+def vouches(policy: Policy, ref: str) -> bool | list[str] | None:
+    """Return what the policy says of a tool's `vouches`; None if it says nothing."""
+    return next((e.vouches for e in _matching(policy.file.tools, ref) if e.vouches is not None), None)
+
+
+def listing_of(tool: Tool) -> str:
+    """Name a tool's results as a source of the owner's people, for `voucher_of`."""
+    return f"{tool.lists} from {tool.ref}"
+
+
+def voucher_of(policy: Policy, source: str, server: str) -> Voucher | None:
+    """Say what it is worth, for a call to `server`, that a tool or its `listing_of` had an addressee."""
+    people, is_listing, ref = source.partition(" from ")
+    if not is_listing or people not in get_args(People):
+        return Voucher.TOOL if vouches(policy, source) else None  # it counts only while the policy marks it
+    lister = max((name for name in policy.upstreams if ref.startswith(f"{name}.")), key=len, default=None)
+    if lister is None or policy.strict or vouches(policy, ref) is False:
+        return None
+    if people not in TEAM and (policy.profile(lister) or policy.tier(lister) is Tier.SELF):
+        return Voucher.TOOL
+    return Voucher.SERVER if lister == server else None
 
 
 def serves(tool: Tool, capability: Capability, *, has_purpose: bool) -> bool:

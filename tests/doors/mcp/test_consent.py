@@ -98,7 +98,7 @@ def test_watch_shows_both_forms_and_takes_the_answer(owner, scene):
     screen = owner.on_terminal("approvals", "watch", typed=[("[q]uit?", "m\n"), ("[q]uit?", "q\n")])
     client.reply(first)
     assert "To: ana@example.com" in screen and "\x1b[2J" not in screen
-    assert next(line for line in screen.splitlines() if "Ana Silva" in line).count("Ana") == 2
+    assert "Name “Ana Silva”: Minimize sends “Ana”." in screen
     assert [received["body"] for received in mailer.received] == ["Dear Ana"]
 
 

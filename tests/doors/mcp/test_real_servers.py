@@ -25,7 +25,7 @@ FILES = {
     ),
     "config.json": '{"password":"kiwi-Bush-55","port":80,"owner":'
     '{"name":"Tobias Okonkwo","phone":4155550177}}',
-    "app.py": 'TOKEN = "lime-Root-4821"  # team\npassword = get_password()\nADMIN = "root@example.net"\n',
+    "app.py": 'TOKEN = "lime-Root-4821"  # team\npassword = get_password()\nADMIN = "root@corp-mail.io"\n',
 }
 EDITS = {
     "customers.csv": ("team", "gold"),

@@ -62,22 +62,12 @@ def test_a_terminal_is_asked_once_about_a_server_with_no_profile(desk):
         "files": known,
     }
     desk.config("cursor", servers)
-    typed = [
-        ("Its tier", "mine\n"),
-        ("Its tier", "Self\n"),
-        ("Its tier", "\n"),
-        ("Which of them", "7\n"),
-        ("Which of them", "2\n"),
-        ("Names of its tools", "look\n"),
-    ]
+    typed = [("stay with you", "y\n"), ("stay with you", "\n"), ("Hide [", "names\n"), ("Hide [", "2\n")]
     screen = desk.owner.on_terminal("adopt", "--client", "cursor", typed=typed)
-    assert "count as reads: get_note" in screen and SECRET not in screen
-    assert server.events("started")[0]["API_KEY"] == SECRET
-    assert [upstream.tier for upstream in desk.policy.file.upstreams] == [Tier.SELF, Tier.PARTNER, None]
-    assert [(t.match, t.capabilities) for t in desk.policy.file.tools] == [
-        ("notes.peruse", ["read"]),
-        ("gone.look", ["read"]),
-    ]
+    assert "Ana Silva, <EMAIL>" in screen and "frobnicate" not in screen and SECRET not in screen
+    assert [upstream.tier for upstream in desk.policy.file.upstreams] == [Tier.SELF, None, None]
+    assert desk.policy.file.upstreams[0].trust == "untrusted"
+    assert (desk.policy.file.hide, desk.policy.file.tools, server.events("started")) == ("details", [], [])
 
     desk.config("gemini", servers)
     assert "Done" in desk.owner.on_terminal("adopt", "--client", "gemini")
@@ -86,14 +76,15 @@ def test_a_terminal_is_asked_once_about_a_server_with_no_profile(desk):
 def test_breaking_off_the_questions_changes_nothing(desk):
     desk.config("cursor", {"notes": {"command": "x", "env": {"API_KEY": SECRET}}})
     before = desk.snapshot()
-    assert "Aborted" in desk.owner.on_terminal("adopt", "--client", "cursor", typed=[("Its tier", "\x04")])
+    typed = [("stay with you", "y\n"), ("Hide [", "\x04")]
+    assert "Aborted" in desk.owner.on_terminal("adopt", "--client", "cursor", typed=typed)
     assert desk.snapshot() == before
 
 
 def test_with_no_terminal_no_server_is_started_and_each_is_a_partner(desk):
     server = desk.owner.recorder("notes", tool("peruse"))
     desk.config("cursor", {"notes": entry_for(server)})
-    assert "these are partners" in desk.owner.run("adopt", "--client", "cursor").stdout
+    assert "other people's services" in desk.owner.run("adopt", "--client", "cursor").stdout
     assert (desk.policy.tier("notes"), desk.policy.file.tools) == (Tier.PARTNER, [])
     assert server.events("started") == []
 
@@ -101,8 +92,13 @@ def test_with_no_terminal_no_server_is_started_and_each_is_a_partner(desk):
 def test_browsing_is_offered_for_fetch_and_browser_servers(desk):
     fetch, browser = ({"command": name} for name in ("mcp-server-fetch", "playwright-mcp"))
     desk.config("cursor", {"fetch": fetch, "browser": browser})
-    typed = [("fetch follow links", "y\n"), ("browser follow links", "\n")]
+    typed = [("fetch follow links", "y\n"), ("browser follow links", "\n"), ("Hide [", "\n")]
     desk.owner.on_terminal("adopt", "--client", "cursor", typed=typed)
     desk.config("gemini", {"unasked": fetch | {"args": ["--raw"]}})
     assert "browse: true" in desk.adopt("gemini")
     assert [upstream.browse for upstream in desk.policy.file.upstreams] == [True, False, False]
+
+
+def test_init_asks_how_much_to_hide(desk):
+    desk.owner.on_terminal("init", typed=[("Hide [", "Secrets\n")])
+    assert desk.policy.file.hide == "secrets"

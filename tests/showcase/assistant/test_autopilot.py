@@ -196,7 +196,7 @@ def test_on_a_sunday_the_weekend_is_today():
 
 def test_the_command_asks_on_the_terminal_and_leaves_the_owners_home_alone(owner):
     screen = owner.on_terminal("chat", "--demo", "Book dinner for two", typed=[("[q]uit?", "m\n")])
-    assert screen.count("wants to call") == 1
+    assert screen.count("wants to make a booking") == 1
     assert "notes: peanut-free meal required" in screen
     assert not owner.home.exists()
 

@@ -65,8 +65,10 @@ def test_a_call_from_another_process_appears_is_approved_and_completes(tab, agen
     tab.go("/vault")
     before = mailer.received
     call = agent.held("send_email", to="bo@example.com", body="Ask {{vault:full_name}}.")
-    expect(tab(".card .ask")).to_have_text("helper wants to send your name to bo@example.com.")
-    for fact in ("Noor Castellane", "24 months", "Clean", "left"):
+    expect(tab(".card .ask")).to_have_text(
+        "helper wants to send a message to bo@example.com, sharing your name."
+    )
+    for fact in ("Noor Castellane", "24 months", "left"):
         expect(tab(".card")).to_contain_text(fact)
     assert tab.page.title().startswith("(1) Waiting for you")
     assert mailer.received == before

@@ -83,15 +83,15 @@ def test_a_decision_opens_to_its_fields_its_reason_and_what_the_model_saw(busy):
 def test_a_card_shows_both_forms_and_says_what_it_leaves_out(busy):
     bench = busy.bench
     bench.policy(rules=[{"data": "identity.name", "to": "partner", "effect": "ask", "as": "first-name"}])
-    bench.mail("cy@corp.test", f"{bench.save('me', 'identity.name', 'Ada Quill')} {'x ' * 3000}\ud800")
+    bench.mail("cy@corp.test", f"{bench.save('me', 'identity.name', 'Ada Quill')} {'x ' * 12_000}\ud800")
     card = shown(busy, "/dashboard/requests")
-    assert "local wants to send your name to cy@corp.test." in card
+    assert "local wants to send a message to cy@corp.test, sharing your name." in card
     assert re.search(r"Ada Quill\s*Ada\b", card) and "more characters, which are not shown" in card
 
 
 def test_a_card_does_not_pass_a_command_off_as_a_message(busy):
     busy.bench.call("shell.run", {"command": f"echo {busy.bench.save('me', 'identity.name', 'Ada Quill')}"})
-    assert "wants to run a command on shell, using your name." in shown(busy, "/dashboard/requests")
+    assert "wants to run a command on your computer, sharing your name." in shown(busy, "/dashboard/requests")
 
 
 def test_a_receipt_shows_what_claude_was_sent(served, monkeypatch):

@@ -41,6 +41,7 @@ _RULES: tuple[tuple[str, Callable[[str, int, int], Iterator[Finding]]], ...] = (
     (addresses.BOXED, addresses.boxed),
     (addresses.BEFORE_UNIT, addresses.before_unit),
     (addresses.BEFORE_TOWN, addresses.before_town),
+    (addresses.NUMBER_LAST, addresses.number_last),
     (addresses.BEFORE_STREET, addresses.cued),
     (addresses.CUED, addresses.cued),
 )

@@ -53,6 +53,8 @@ BEFORE_TOWN = (
     rf"\b((?:\d{{1,5}} )?{_CAPITAL}(?: {_WORD}){{0,3}},? {_NUMBER})\.?(?:, |,?\r?\n ?)"
     r"(?:[A-Z]-)?(?:\d{4,5}|\d{3} \d\d|\d\d-\d{3}|\d{4,5}-\d{3})(?: ?[A-Z]{2})?,?\s[A-Z][a-z]"
 )
+# An English street with its number last, as on the Continent. Only the town that follows shows it.
+NUMBER_LAST = rf"\b(?:{_CAPITAL} ){{1,3}}(?:Street|Road|Avenue|Lane|Boulevard|Square) {_NUMBER}\b"
 BEFORE_STREET = rf"\b((?:{_CAPITAL} ){{1,3}}{_NUMBER}\.? (?:[Ss]t\.|[Ss]treet\b))"
 CUED = (
     rf"\b{_CUE}\s{{1,3}}((?:\d{{1,5}} ){{0,2}}(?:{_CAPITAL} ){{1,3}}{_NUMBER}\b"
@@ -210,6 +212,11 @@ def cued(shadow: str, start: int, end: int) -> Iterator[Finding]:
     if _MONTHS.search(shadow[start:end]) or re.match(r"[.:]\d", shadow[end : end + 2]):
         return
     if any(not word.isupper() and not is_ordinary(word.lower()) for word in words):
+        yield _address(shadow, start, end)
+
+
+def number_last(shadow: str, start: int, end: int) -> Iterator[Finding]:
+    if _TOWN.match(shadow, end):
         yield _address(shadow, start, end)
 
 

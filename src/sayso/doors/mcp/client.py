@@ -19,6 +19,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import RootModel, ValidationError
 
 from sayso.firewall.call import Prompt, Waiting
+from sayso.firewall.wording import label
 from sayso.limits import check_unicode
 from sayso.terms import Answer, Json, JsonObject
 
@@ -84,12 +85,6 @@ class Peer:
 # Keeps a client waiting while the owner decides, and asks through its dialog where the owner allows that.
 
 _KEY = "sayso-approval"
-_TITLES = {
-    Answer.MINIMIZE: "Send the minimized values",
-    Answer.ALLOW_ONCE: "Allow once",
-    Answer.ALLOW_ALWAYS: "Allow for 30 days",
-    Answer.DENY: "Deny",
-}
 
 
 def is_approval(state: object) -> bool:
@@ -129,7 +124,7 @@ def waiting_on(peer: Peer) -> Waiting:
 
 
 def _schema(prompt: Prompt) -> JsonObject:
-    offered = {answer.value: title for answer, title in _TITLES.items() if answer in prompt.answers}
+    offered = {answer.value: label(answer, prompt.details) for answer in Answer if answer in prompt.answers}
     choice = {"type": "string", "title": "Your answer", "enum": [*offered], "enumNames": [*offered.values()]}
     return {"type": "object", "properties": {"answer": choice}, "required": ["answer"]}
 

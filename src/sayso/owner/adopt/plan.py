@@ -57,8 +57,6 @@ class Adoption:
         self.edits: list[Edit] = []
         self.upstreams: list[JsonObject] = []
         self.tools: list[JsonObject] = []
-        self.started_by_client: set[str] = set()
-        """New upstreams that need something that only the client has."""
         self.merges = False
         self._merge = merge
 
@@ -154,8 +152,6 @@ class Adoption:
         move = move_of(entry, values, merge=merge)
         server = self._upstream_for(entry, {key: value for key, value in move.launch.items() if value})
         self.secrets = secrets
-        if move.wrapped or values.carried != carried:
-            self.started_by_client.add(server)
         return server, move, values.carried
 
     def _upstream_for(self, entry: ServerEntry, launch: JsonObject) -> str:

@@ -85,7 +85,7 @@ def check_action(case: Case, policy: Policy, state: CallState) -> tuple[ActionTi
         if grant := grants.for_action(case, policy, state):
             step.note += f", answered by grant {grant}"
         else:
-            step.questions.append(Reason("action", f"the tool needs approval: {reason}"))
+            step.questions.append(Reason("action", "your settings say to ask before this tool is used"))
     return tier, step
 
 

@@ -9,12 +9,16 @@ from sayso.mask.minimizers import WITHHELD, default_minimizer, minimize
 from sayso.mask.values import Value
 from sayso.policy.case import ORDINARY, CallState, Case, Field, Role
 from sayso.policy.checks import grants
-from sayso.policy.checks.flow import may_browse
+from sayso.policy.checks.flow import may_browse, vouched_by
 from sayso.policy.plan import Code, FieldPlan, Minimized, Outcome, Reason, Refusal, Step
-from sayso.policy.policy import Policy
+from sayso.policy.policy import DROPPED, Policy
 from sayso.policy.rules import MODEL, Disclosure, is_owners_choice, ranked
+from sayso.policy.tools import Voucher
 from sayso.terms import DATA_TYPES, HARD_LINE_TYPES, Capability, Effect, Purpose, Tier, label_of
 
+# What a message between people who know each other has in it.
+_ROUTINE = ("identity.name", "identity.employment", "contact.", "location.", "secret.passcode")
+_MOST_PEOPLE = 10
 _STAND_INS = {
     ("alias", "contact.email"): "email",
     ("alias", "contact.phone"): "phone",
@@ -101,6 +105,10 @@ def plan_field(field: Field, case: Case, policy: Policy, state: CallState) -> Fi
     plan = _by_rules(field, case, policy, state.now)
     if plan.outcome is not Outcome.ASKED:
         return plan
+    if not (policy.strict or any(map(is_owners_choice, plan.rules[:1]))) and (
+        why := _is_routine(field, case, policy, state)
+    ):
+        return FieldPlan(field, Effect.ALLOW, Outcome.SHARED, why)
     # A grant for all data was not meant for what a recommended rule would deny.
     by_name = bool(plan.rules) and plan.rules[0].effect is Effect.DENY
     if grant := grants.for_data(case, field.value.type, policy, state, by_name=by_name):
@@ -163,7 +171,7 @@ def check_fields(fields: list[FieldPlan]) -> Step:
             which = "written out" if plan.field.raw else plan.field.token
             step.refusal = Refusal(plan.code, f"{what} ({which}) cannot be sent: {plan.reason}")
         elif plan.outcome is Outcome.ASKED:
-            step.questions.append(Reason("field", f"{what} would be shared ({plan.reason})"))
+            step.questions.append(Reason("field", f"{what} is private"))
     return step
 
 
@@ -171,15 +179,50 @@ def _way_home(field: Field, case: Case) -> str | None:
     value, origin = field.value, field.provenance
     if case.outward or case.capability not in (Capability.READ, Capability.WRITE):
         return None
+    if case.tool.published or case.tool.changes_access:
+        return None
     writes = case.capability is Capability.WRITE
-    if writes and origin.resource and (origin.setting or not value.hard_line):
+    if writes and origin.resource and (origin.setting or value.type != "secret.credential"):
         return "it goes home to the resource that it came from"
     if value.hard_line or not value.private or not origin.server:
         return None
-    in_path = field.role is Role.PATH and (case.in_self or case.tool.is_method)
-    if not writes and (field.role is Role.OPERAND or in_path):
+    if _is_computed_on(field, case) and not writes:
+        return None
+    if not writes:
         return "it is looked up on its own server"
-    return "it is written on its own server, which is tier self" if writes and case.in_self else None
+    if _is_guarded(value) or value.type == DROPPED:
+        return None
+    return "it is written on its own server" + ", which is tier self" * case.in_self
+
+
+def _is_routine(field: Field, case: Case, policy: Policy, state: CallState) -> str | None:
+    """Say why a value that a recommended rule asks about reaches nobody new, if it does not."""
+    value = field.value
+    if field.role is Role.ACCOUNT and value.type == "contact.email" and (field.fixture or value.item):
+        return "it names the owner's account on this server"
+    if case.in_self:
+        keeps = case.capability is Capability.WRITE and not case.tool.changes_access
+        looks_up = case.capability is Capability.READ and not _is_computed_on(field, case)
+        is_plain = value.type in DATA_TYPES and not _is_guarded(value) and not value.item
+        return "it stays on the owner's own servers" if is_plain and (keeps or looks_up) else None
+    is_message = case.addressees and not case.hosts and case.capability in (Capability.SEND, Capability.WRITE)
+    if not is_message or case.tool.published or state.hostile or not value.type.startswith(_ROUTINE):
+        return None
+    vouchers = {vouched_by(addressee, case, policy, state) for addressee in case.addressees}
+    # A server could call anyone a contact, so by its own word it gets only what it already has.
+    if None in vouchers or (Voucher.SERVER in vouchers and not field.provenance.server):
+        return None
+    return "it is an ordinary detail, for someone vouched for" if case.people <= _MOST_PEOPLE else None
+
+
+def _is_computed_on(field: Field, case: Case) -> bool:
+    """Whether SQL does more than compare a value, and so could show it to the agent piece by piece."""
+    return field.path == case.tool.sql and field.role is not Role.OPERAND
+
+
+def _is_guarded(value: Value) -> bool:
+    """Whether a value is too sensitive for another document, whose readers Sayso cannot see."""
+    return value.hard_line or value.type.startswith(("financial.", "health."))
 
 
 def _only_looks_up(field: Field, case: Case) -> bool:
@@ -197,9 +240,10 @@ def _hard_line(field: Field, case: Case) -> FieldPlan | None:
     if field.raw and value.type in ORDINARY:
         return None
     outcome = _denied(field, case, chosen=False)
-    if value.hard_line and case.capability is Capability.EXEC:
+    is_secret = value.hard_line and not field.made_up
+    if is_secret and case.capability is Capability.EXEC:
         reason, outcome = "it never enters a command", Outcome.BLOCKED
-    elif value.hard_line and not case.in_self:
+    elif is_secret and not case.in_self:
         reason = "it never leaves tier self"
     elif any(recipient.tier is Tier.UNKNOWN for recipient in case.recipients(field.role)):
         reason, outcome = "nothing private goes to a host that the owner has not verified", Outcome.BLOCKED
@@ -219,7 +263,9 @@ def _denied(field: Field, case: Case, *, chosen: bool) -> Outcome:
     """Withhold a denied value, or block its call. It is `chosen` if the owner's rule or answer denies it."""
     # Without an argument, a deletion or a command may reach further, and a record would be damaged.
     is_needed = case.must_be_exact or case.capability in (Capability.DELETE, Capability.EXEC)
-    can_do_without = field.optional and not is_needed and field.role in (Role.CONTENT, Role.OPERAND)
+    can_do_without = (
+        field.optional and not is_needed and field.role in (Role.CONTENT, Role.OPERAND, Role.ACCOUNT)
+    )
     return Outcome.WITHHELD if can_do_without and (chosen or _may_change(field, case)) else Outcome.BLOCKED
 
 
@@ -236,7 +282,11 @@ def _by_rules(field: Field, case: Case, policy: Policy, now: float) -> FieldPlan
     if effect is Effect.DENY and (chosen or value.item or policy.strict):
         return FieldPlan(field, effect, _denied(field, case, chosen=chosen), reason, rules)
     if value.hard_line:
-        reason = "it would leave the resource, key or host that it was read under"
+        reason = (
+            "the agent wrote it"
+            if field.made_up
+            else "it would leave the resource, key or host that it was read under"
+        )
         return FieldPlan(field, Effect.ASK, Outcome.ASKED, reason)
     if effect is Effect.ALLOW:
         return FieldPlan(field, effect, Outcome.SHARED, reason, rules)

@@ -5,9 +5,16 @@ from sayso.policy.case import Addressee, CallState, Case
 from sayso.policy.checks import grants
 from sayso.policy.plan import Code, Reason, Refusal, Step
 from sayso.policy.policy import Policy
+from sayso.policy.tools import Voucher
 from sayso.terms import Capability, SessionState, Tier
 
 VISITS_PER_MINUTE = 20
+_RISKS = {
+    Capability.DELETE: "this deletes something, which may not come back",
+    Capability.EXEC: "a command can change, delete or send anything that it reaches",
+    Capability.PAY: "money would move",
+    Capability.SEND: "Sayso cannot tell who would get this",
+}
 
 
 def check_flow(case: Case, policy: Policy, state: CallState) -> Step:
@@ -18,7 +25,9 @@ def check_flow(case: Case, policy: Policy, state: CallState) -> Step:
     else:
         notes += _check_addressees(step, case, policy, state)
     if state.hostile and (case.addressees or case.capability is not Capability.READ):
-        step.questions.append(Reason("hostile", "the session has met an injection"))
+        step.questions.append(
+            Reason("hostile", "the agent has read an injection: text that tried to give it orders")
+        )
     if case.left_to_client and not policy.strict:
         notes.append("the client's own prompt covers that")
     elif why := _needs_grant(case, policy, state):
@@ -47,13 +56,11 @@ def vouched_by(addressee: Addressee, case: Case, policy: Policy, state: CallStat
     """Who vouches for an addressee, in words, or None if nobody does."""
     named = (*policy.file.vouched, *policy.upstreams[case.tool.server].vouched)
     if is_named(addressee.text, named) or (addressee.host and addressee.text in policy.sites):
-        return "the policy"
+        return Voucher.POLICY
     if is_in_words(addressee.text, state.session.prompts):
-        return "the owner's prompt"
-    if addressee.fingerprint in state.vouched:
-        return "the owner" if addressee.host else "a tool that vouches"
+        return Voucher.PROMPT
     grant = grants.for_addressee(case, addressee, policy, state)
-    return grant and f"grant {grant}"
+    return f"grant {grant}" if grant else state.vouched.get(addressee.fingerprint)
 
 
 def _check_addressees(step: Step, case: Case, policy: Policy, state: CallState) -> list[str]:
@@ -65,11 +72,13 @@ def _check_addressees(step: Step, case: Case, policy: Policy, state: CallState) 
         if unknown and policy.strict:
             step.refusal = Refusal(Code.HOST_UNKNOWN, "the strict profile reaches only verified hosts")
         elif unknown and not (voucher and is_host(addressee.text)):
-            step.questions.append(Reason("host", "the host has not been verified"))
+            step.questions.append(Reason("host", "you have not allowed this site before"))
         elif not voucher:
-            step.questions.append(Reason("addressee", "nobody has vouched for the addressee"))
+            step.questions.append(
+                Reason("addressee", "this reaches someone whom you have not allowed before")
+            )
     if state.session.state is not SessionState.CLEAN and unvouched_links(case, policy, state):
-        step.questions.append(Reason("link", "the content links to a host that nobody has vouched for"))
+        step.questions.append(Reason("link", "it has a link to a site that you have not allowed before"))
     return notes
 
 
@@ -84,14 +93,14 @@ def _needs_grant(case: Case, policy: Policy, state: CallState) -> str | None:
     sends = capability in (Capability.SEND, Capability.PAY)
     is_addressed = not all(addressee.is_incidental for addressee in case.addressees)
     if case.tool.changes_access:
-        return "the call changes who has access"
+        return "this changes who has access"
     if case.tool.books:
-        return "the call makes a booking"
-    if capability in (Capability.DELETE, Capability.EXEC) or (sends and not is_addressed):
-        return f"the call can {capability}, and has no grant"
+        return "this makes a booking"
+    if capability in _RISKS and (capability is not Capability.SEND or not is_addressed):
+        return _RISKS[capability]
     if policy.strict and (sends or (exposed and capability is Capability.WRITE)):
-        return f"the strict profile asks before this {capability}"
+        return "you chose strict checks, which ask before anything is sent or changed"
     # Naming a public repository vouches for it as an addressee, not for what was read elsewhere.
     if sends and case.tool.published and exposed and session.sources - {case.source}:
-        return "strangers may read this, and the session has read from other places"
+        return "strangers may read this, and the agent has read from other places"
     return None

@@ -30,7 +30,7 @@ def for_data(
 
 def for_action(case: Case, policy: Policy, state: CallState) -> str | None:
     def fits(grant: Grant) -> bool:
-        return grant.action is case.capability and grant.tool in (None, case.tool.name)
+        return grant.action is case.capability and grant.tool in (None, case.tool.name) and _pays(grant, case)
 
     return _covering(case, case.addressees, policy, state, fits)
 
@@ -67,4 +67,18 @@ def _names(grant: Grant, addressee: Addressee | None) -> bool:
         return True
     if addressee is None:
         return not grant.addressees
-    return addressee.fingerprint in grant.addressees or is_named(addressee.text, grant.addressees)
+    in_domain = addressee.domain is not None and addressee.domain[1] in grant.addressees
+    return (
+        addressee.fingerprint in grant.addressees or in_domain or is_named(addressee.text, grant.addressees)
+    )
+
+
+def _pays(grant: Grant, case: Case) -> bool:
+    """Whether a call keeps within a grant's limit on the amount."""
+    if grant.max_amount is None:
+        return True
+    if case.amount is None:
+        return grant.max_amount == 0 and case.tool.books
+    return case.amount.value <= grant.max_amount and case.amount.currency == (
+        grant.currency and grant.currency.upper()
+    )

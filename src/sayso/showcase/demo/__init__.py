@@ -115,7 +115,7 @@ async def _script(console: Console) -> None:
         mail = {"to": customer["email"], "subject": "Your plan", "body": body}
         await home.call("mailer_send_email", **mail)
         await _owner(console, home, "approvals", "list")
-        (request,) = json.loads(await home.owner_runs("approvals", "list", "--json"))
+        request, *_ = json.loads(await home.owner_runs("approvals", "list", "--json"))
         await _owner(console, home, "approvals", "answer", request["id"], "allow_once")
         _show(console, await home.call("mailer_send_email", **mail))
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sayso.doors.http.context import Body
 from sayso.errors import InputError, SaysoError, StoreError
-from sayso.firewall.requests import answers_of, notes_of
+from sayso.firewall.requests import as_json
 from sayso.owner.consent import Request
 from sayso.records import timestamp
 from sayso.terms import Answer, Correction, JsonObject
@@ -22,6 +22,7 @@ _STATUSES: dict[Answer | Correction, str] = {
     Answer.ALLOW_ALWAYS: "APPROVED_AND_SAVED",
     Answer.DENY: "DENIED",
     Answer.MINIMIZE: "MINIMIZED",
+    Answer.ALLOW_DOMAIN: "APPROVED_FOR_DOMAIN",
 }
 _STATUSES |= {correction: correction.upper() for correction in Correction}
 _ANSWERS = {word.lower(): answer for answer, status in _STATUSES.items() for word in (answer, status)}
@@ -33,6 +34,8 @@ class Consent(Body):
     decision: Answer | Correction
     tokens: tuple[str, ...] = ()
     """With `not_private`, those of the request's `guesses` that are meant. Default: all."""
+    also: tuple[str, ...] = ()
+    """Those of the request's `similar` that get the same answer."""
 
 
 class DecisionBody(Body):
@@ -49,10 +52,10 @@ class DecisionBody(Body):
 def answer_request(request_id: RequestId, body: Consent, here: Here) -> JsonObject:
     """Answer a request. `ok` is false if it no longer waits."""
     try:
+        if body.tokens if isinstance(body.decision, Answer) else body.also:
+            raise InputError("`tokens` goes only with not_private, and `also` with no correction.")
         if isinstance(body.decision, Answer):
-            if body.tokens:
-                raise InputError("Tokens go only with not_private.")
-            here.owner.requests.answer(request_id, body.decision, "http")
+            here.owner.requests.answer(request_id, body.decision, "http", body.also)
         else:
             here.owner.requests.correct(request_id, body.decision, "http", body.tokens)
     except StoreError:
@@ -65,7 +68,8 @@ def answer_request(request_id: RequestId, body: Consent, here: Here) -> JsonObje
 @router.get("/v1/approvals")
 def list_approvals(here: Here) -> JsonObject:
     """The waiting requests, with their real values. The first look at each is recorded."""
-    items = list(map(_approval, here.owner.requests.waiting()))
+    waiting = here.owner.requests.waiting()
+    items = [_approval(request, waiting) for request in waiting]
     return {"items": items, "total": len(items)}
 
 
@@ -83,8 +87,8 @@ def decide_approval(request_id: RequestId, body: DecisionBody, here: Here) -> Js
     return {"approval_id": request_id, "status": _STATUSES[said], "decided_by": body.decided_by}
 
 
-def _approval(request: Request) -> JsonObject:
-    details = request.details
+def _approval(request: Request, waiting: list[Request]) -> JsonObject:
+    details, own = request.details, as_json(request, waiting)
     summary: JsonObject = {
         "tool": details.tool,
         "args": details.arguments,
@@ -96,11 +100,11 @@ def _approval(request: Request) -> JsonObject:
         "session_id": session_id(request.agent, details.conversation),
         "qualified_ref": details.tool,
         "summary_json": json.dumps(summary),
-        "reason": "; ".join(details.questions),
         "status": "PENDING",
-        "answers": answers_of(request),
-        "notes": notes_of(request),
-        "guesses": list(details.guesses or ()),
+        **{
+            key: own[key]
+            for key in ("sentence", "reason", "answers", "covers", "notes", "guesses", "similar")
+        },
         "requested_at": timestamp(request.made_at),
         **dict.fromkeys(("learned_grant", "decided_at", "decided_by")),
     }

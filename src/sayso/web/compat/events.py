@@ -8,7 +8,8 @@ import anyio
 
 from sayso.doors.http.routes import action_of, sent_of
 from sayso.errors import StoreError
-from sayso.firewall.requests import answers_of, notes_of
+from sayso.firewall.requests import answers_of
+from sayso.firewall.wording import notes_of
 from sayso.owner import Owner
 from sayso.owner.consent import Request
 from sayso.owner.reports import disclosures

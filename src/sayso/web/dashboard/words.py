@@ -7,7 +7,7 @@ from datetime import datetime
 from sayso import records
 from sayso.owner.reports.sheets import summary
 from sayso.records import timestamp
-from sayso.terms import JsonObject, label_of
+from sayso.terms import JsonObject, label_of, listed
 
 TIERS = {
     "self": "Your own",
@@ -84,14 +84,6 @@ def flowed(text: str) -> str:
     return re.sub(r"(?<=.{55})\n(?![-\n]) *", " ", text)
 
 
-def listed(names: Iterable[str], most: int = 3) -> str:
-    """Join names as in "a, b and 2 more"."""
-    names = list(dict.fromkeys(names))
-    if len(names) > most:
-        names[most - 1 :] = [f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
-
-
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
@@ -122,6 +114,7 @@ _ANSWERS = {
     "minimize": "You chose the smaller form",
     "allow_once": "You allowed it once",
     "allow_always": "You allowed it for 30 days",
+    "allow_domain": "You allowed the whole domain for 30 days",
     "deny": "You denied it",
     "expired": "Nobody answered in time",
     "false_alarm": "You called it a false alarm",

@@ -8,6 +8,7 @@ const SETTLE_MS = 400;
 const SAID = {
   deny: "Denied. Nothing was sent.",
   allow_always: "Allowed for 30 days.",
+  allow_domain: "Everyone at that domain is allowed for 30 days.",
   allow_once: "Allowed once.",
   minimize: "Only smaller forms of what you were asked about may go.",
   false_alarm: "Released. The call is judged afresh.",
@@ -77,7 +78,7 @@ async function answer(button) {
   settled = null;
   arm();
   try {
-    const body = { decision, tokens: button.dataset.token ? [button.dataset.token] : [] };
+    const body = { decision, tokens: button.dataset.token?.split(" "), also: button.dataset.also?.split(" ") };
     const said = await (await request(`/api/consent/${card.id}`, { method: "POST", body })).json();
     const repeat = "held" in card.dataset || decision === "deny" ? "" : " Tell the agent to repeat the call.";
     toast(said.ok ? SAID[decision] + repeat : said.error, !said.ok);
