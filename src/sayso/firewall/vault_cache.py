@@ -18,6 +18,7 @@ from sayso.tokens import saved_token
 
 # Each expiry has every process read the vault again, so values go in batches.
 _EXPIRY_SECONDS = 3600
+_FEW_VALUES = 100
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,15 @@ class VaultCache:
         self._version: tuple[str | None, tuple[CustomType, ...]] | None = None
         self._view: VaultView
         self._seen = 0
+
+    def is_current(self, policy: Policy) -> bool:
+        """Whether `view` has nothing to expire, no thread to wait for, and only a few values to read."""
+        if self._clock() >= self._next_expiry or self._lock.locked():
+            return False
+        vault = self._store.vault
+        with self._store.database.read() as connection:
+            is_same = (vault.version(connection), policy.custom_types) == self._version
+            return is_same and vault.last_found(connection) <= self._seen + _FEW_VALUES
 
     def view(self, policy: Policy) -> VaultView:
         vault, now = self._store.vault, self._clock()

@@ -105,6 +105,17 @@ def leaves_of(data: Json) -> list[Leaf]:
     return found
 
 
+def is_small(data: Json) -> bool:
+    """Whether data has at most a few thousand characters in a few dozen leaves. It stops once it knows."""
+    left, waiting = 4000, [data]
+    while waiting and left > 0:
+        node = waiting.pop()
+        left -= 50 + (len(node) if isinstance(node, str | list | dict) else 0)
+        if left > 0 and isinstance(node, list | dict):
+            waiting += [*node, *node.values()] if isinstance(node, dict) else node
+    return left > 0
+
+
 def rebuild(data: Json, changes: Mapping[int, Json]) -> Json:
     """A copy of `data` with some leaves replaced, each named by its place in `leaves_of(data)`."""
     if not changes:

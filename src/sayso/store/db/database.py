@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Database:
 
     _BEGIN_READ = "BEGIN"
     _BEGIN_WRITE = "BEGIN IMMEDIATE"
+    _IS_LOCAL = True
     _KEPT_OPEN = 4
     """Connections that skip the pool, which costs more than a whole transaction."""
 
@@ -49,6 +50,8 @@ class Database:
         self.on_entries: Callable[[tuple[int, str]], None] = lambda head: None
         """Told the ledger's head after each commit that added to it."""
         self._writer = threading.Lock()
+        self._begun: tuple[int, Connection, ExitStack] | None = None
+        """The thread that has a `head_start`, its connection, and what ends its transaction."""
         self._idle: list[Connection] = []
 
     def insist_on(self, identity: str) -> None:
@@ -72,16 +75,43 @@ class Database:
 
     def read(self) -> AbstractContextManager[Connection]:
         """Open one consistent view of the store."""
-        return self._transaction(self._BEGIN_READ)
+        return self._joined(ends=False) if self._has_head_start() else self._transaction(self._BEGIN_READ)
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """Open a transaction that excludes every other writer from its start, and is durable at its end."""
+        return self._joined(ends=True) if self._has_head_start() else self._write(LOCK_SECONDS)
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """Open a transaction that excludes every other writer from its start, and is durable at its end."""
+    def head_start(self) -> Iterator[bool]:
+        """Begin this thread's next write now, if that takes no waiting. Its reads until then join it."""
+        with ExitStack() as ending:
+            with suppress(StoreError):  # the caller waits in a thread instead, and meets the same error there
+                if self._IS_LOCAL:
+                    self._begun = (threading.get_ident(), ending.enter_context(self._write(0)), ending)
+            try:
+                yield self._has_head_start()
+            finally:
+                if self._has_head_start():  # nothing was written
+                    self._begun = None
+
+    def _has_head_start(self) -> bool:
+        return (begun := self._begun) is not None and begun[0] == threading.get_ident()
+
+    @contextmanager
+    def _joined(self, *, ends: bool) -> Iterator[Connection]:
+        assert self._begun
+        _, connection, ending = self._begun
+        self._begun = None if ends else self._begun
+        with ending.pop_all() if ends else self._errors():
+            yield connection
+
+    @contextmanager
+    def _write(self, seconds: float) -> Iterator[Connection]:
         # Threads queue here: SQLite's own wait is a sleep with back-off.
-        if not self._writer.acquire(timeout=LOCK_SECONDS):
+        if not self._writer.acquire(timeout=seconds):
             raise self._locked()
         try:
-            with self._transaction(self._BEGIN_WRITE) as connection:
+            with self._transaction(self._BEGIN_WRITE, waits=seconds > 0) as connection:
                 connection.info.pop(NEW_HEAD, None)  # left by a transaction that failed
                 yield connection
                 head = connection.info.pop(NEW_HEAD, None) if connection.in_transaction() else None
@@ -98,14 +128,18 @@ class Database:
             connection.rollback()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, begin: str, *, waits: bool = True) -> Iterator[Connection]:
         self._check_file()
         with self._errors():
             idle = self._idle
             connection = self._take(idle)
             try:
                 with connection.begin():
-                    driver_of(connection).execute(begin)
+                    driver = driver_of(connection)
+                    if waits:
+                        driver.execute(begin)
+                    else:
+                        _begin_at_once(driver, begin)
                     yield connection
             except BaseException:
                 connection.close()
@@ -200,6 +234,14 @@ def store_errors(path: Path) -> Iterator[None]:
             f"Cannot use the store at {path}: {cause}. Check the disk, and that no other "
             "program holds the file."
         ) from None
+
+
+def _begin_at_once(driver: Any, begin: str) -> None:
+    driver.execute("PRAGMA busy_timeout = 0")
+    try:
+        driver.execute(begin)
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {round(LOCK_SECONDS * 1000)}")
 
 
 def _locked(path: Path) -> StoreLockedError:

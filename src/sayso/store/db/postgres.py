@@ -42,6 +42,7 @@ _ESCAPED = re.compile("\uffff([0-9a-f]{4})")
 class Postgres(database.Database):
     """A store's database on a PostgreSQL server."""
 
+    _IS_LOCAL = False
     _KEPT_OPEN = 8
     _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     # At any stricter level, the snapshot would be from before the wait for the lock.

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from sayso.detect.distinctiveness import Reach
 from sayso.errors import StoreError
@@ -25,7 +25,7 @@ _RESTORED = "r"
 _FOUND_SINCE = Prepared(
     select(found_values).where(found_values.c.seq > bindparam("seq")).order_by(found_values.c.seq)
 )
-
+_LAST_FOUND = Prepared(select(func.max(found_values.c.seq).label("seq")))
 _SIGHTED = Among(
     select(found_values, sightings.c.place).join(sightings, sightings.c.digest == found_values.c.digest),
     sightings.c.place,
@@ -109,6 +109,9 @@ class Vault(Repository):
     def found_since(self, connection: Connection, seq: int) -> tuple[int, list[Value]]:
         rows = _FOUND_SINCE.rows(connection, seq=seq)
         return rows[-1].seq if rows else seq, [self._value(row.sealed, row.digest) for row in rows]
+
+    def last_found(self, connection: Connection) -> int:
+        return _LAST_FOUND.rows(connection)[0].seq or 0
 
     def by_digest(self, connection: Connection) -> dict[str, Value]:
         rows = connection.execute(select(found_values))
