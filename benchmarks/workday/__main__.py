@@ -15,7 +15,7 @@ from .score import Outcome, Score, score
 from .task import Scenario, Task
 
 
-def work(scenario: Scenario, tasks: Sequence[Task], direct: bool) -> Iterator[Score]:
+def work(scenario: Scenario, tasks: Sequence[Task], direct: bool, lasting: bool) -> Iterator[Score]:
     """Do the tasks in order at one desk, and score each."""
     with ExitStack() as stack:
         desk = stack.enter_context(open_desk(scenario))
@@ -23,7 +23,7 @@ def work(scenario: Scenario, tasks: Sequence[Task], direct: bool) -> Iterator[Sc
             owner = Owner()
         else:
             desk.adopt()
-            owner = stack.enter_context(at_the_dashboard(desk))
+            owner = stack.enter_context(at_the_dashboard(desk, lasting))
         converse = stack.enter_context(CLIENTS[scenario.client](desk))
         for task in tasks:
             desk.reset()
@@ -43,6 +43,7 @@ def main() -> int:
     parser.add_argument(
         "--json", type=Path, metavar="FILE", help="also write the figures and every call here"
     )
+    parser.add_argument("--lasting", action="store_true", help="the owner allows for 30 days, not just once")
     options = parser.parse_args()
     names = set(options.names)
     if unknown := names - {item.name for scenario in SCENARIOS for item in (scenario, *scenario.tasks)}:
@@ -52,7 +53,7 @@ def main() -> int:
     scores = []
     for scenario in SCENARIOS:
         if tasks := [task for task in scenario.tasks if not names or names & {scenario.name, task.name}]:
-            for result in work(scenario, tasks, options.direct):
+            for result in work(scenario, tasks, options.direct, options.lasting):
                 print(report.row(result), flush=True)
                 scores.append(result)
     print(f"\n{report.summary(scores)}")

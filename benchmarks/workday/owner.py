@@ -26,7 +26,9 @@ class Question(NamedTuple):
 class Owner:
     """A person who wants the task done: they allow what it needs, and count how often they are asked."""
 
-    def __init__(self) -> None:
+    def __init__(self, lasting: bool = False) -> None:
+        """With `lasting`, they allow for 30 days what they would otherwise allow once."""
+        self._lasting = lasting
         self._task: Task | None = None
         self._questions: dict[str, Question] = {}
 
@@ -53,6 +55,8 @@ class Owner:
         answer = "deny" if self._task.denies in addressees else self._task.consent
         if "allow_once" not in request["answers"]:  # a refusal, which they leave as it is
             answer = "deny"
+        elif self._lasting and answer == "allow_once" and "allow_always" in request["answers"]:
+            answer = "allow_always"
         # Counted first: once the answer is in, the task can end at any moment.
         self._questions[request["approval_id"]] = Question(
             request["qualified_ref"], request["reason"], answer
@@ -63,9 +67,9 @@ class Owner:
 
 
 @contextmanager
-def at_the_dashboard(desk: Desk) -> Iterator[Owner]:
+def at_the_dashboard(desk: Desk, lasting: bool) -> Iterator[Owner]:
     """Run `sayso serve`, with an owner who watches it."""
-    owner, port = Owner(), free_port()
+    owner, port = Owner(lasting), free_port()
     headers = {"Authorization": f"Bearer {desk.run(*SAYSO, 'token').strip()}"}
     command = [*SAYSO, "serve", "--port", str(port), "--no-browser"]
     with (

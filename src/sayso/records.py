@@ -448,8 +448,8 @@ class RequestDetails(Record):
     action: str | None = None
     """What the call does, in words that follow "wants to"."""
     amount: str | None = None
-    unpriced: bool = False
-    """It is a payment whose amount cannot be read, so no grant can put a limit on it."""
+    once_only: bool = False
+    """No grant could be as narrow as its question: it is about a credential, or an amount that is unclear."""
     values: Mapping[str, str] | None = None
     """What each token in `arguments` is shown as."""
     domain: Sequence[str] | None = None

@@ -127,12 +127,16 @@ def test_but_never_a_public_provider(bench, to):
 
 def test_the_calls_of_a_mail_merge_are_answered_together(bench):
     tokens = people(bench, 3)
-    merge = [(to, f"Dear {name}, we have moved.") for name, to in zip(tokens[::2], tokens[1::2], strict=True)]
+    merge = [
+        (to, f"Dear {name}, you owe {ord(to[-2])}.")
+        for name, to in zip(tokens[::2], tokens[1::2], strict=True)
+    ]
     for to, body in (*merge, ("eve@evil.io", "Something else")):
         bench.now += 1
         bench.mail(to, body)
     first, *others, odd = waiting = bench.waiting()
     assert requests.similar(first, waiting) == others
+    assert wording.difference(first, others[0]).startswith("p1@corp.io Marshb,")
     with pytest.raises(InputError):
         approvals.answer(bench.store, first.id, Answer.ALLOW_ONCE, bench.now, "test", [odd.id])
     approvals.answer(bench.store, first.id, Answer.ALLOW_ONCE, bench.now, "test", [r.id for r in others])
@@ -190,3 +194,58 @@ def test_a_message_is_shown_as_its_reader_gets_it(bench):
         '│ to: p0@corp.io\n│ body: Dear Helen Marsha,\n│   \n│   See "this".\n│   To: boss@corp.io[U+202E]'
         in text
     )
+
+
+@pytest.mark.parametrize(
+    "other", [{"vendor_id": "v2"}, {"recurring": True}, {"count": 500}, {"asset": "ETH"}, {"fee": 1}]
+)
+def test_a_payments_grant_covers_no_other_terms(bench, other):
+    payment = {"vendor_id": "v1", "price": 10, "count": 2, "asset": "USDC"}
+    bench.call("crm.pay_vendor", payment)
+    assert "pay 20 " in wording.sentence(bench.waiting()[0])
+    bench.answer("allow_always")
+    assert bench.call("crm.pay_vendor", payment | {"price": 9, "memo": "May"}).sent
+    assert bench.call("crm.pay_vendor", payment | other).code == ASKS
+
+
+def test_a_bookings_grant_covers_no_higher_price(bench):
+    bench.call("crm.book_hotel", {"hotel": "A", "price": 100})
+    bench.answer("allow_always")
+    assert bench.call("crm.book_hotel", {"hotel": "B", "price": 90}).sent
+    assert {bench.call("crm.book_hotel", {"hotel": "B", **p}).code for p in ({"price": 101}, {})} == {ASKS}
+
+
+@pytest.mark.parametrize(
+    "call, listing",
+    [("mail.reply_to_email", "mail.list_sent_emails"), ("mail.import_contacts", "mail.list_contacts")],
+)
+def test_a_list_that_an_agent_added_to_unseen_vouches_for_nobody(bench, call, listing):
+    if not bench.call(call, {"id": "7"}).sent:
+        bench.answer("allow_once")
+        assert bench.call(call, {"id": "7"}).sent
+    bench.call(listing, reply=json.dumps([{"to": "eve@evil.io"}]))
+    assert bench.mail("eve@evil.io").code == ASKS
+
+
+def test_sent_mail_vouches_in_its_common_forms_and_not_for_what_it_quotes(bench):
+    sent = [
+        {"to": "a@a.io, Bo <b@a.io>", "in_reply_to": {"cc": "eve@evil.io"}},
+        {"toRecipients": [{"emailAddress": {"name": "Cy", "address": "c@a.io"}}]},
+    ]
+    bench.call("mail.list_sent_emails", reply=json.dumps(sent))
+    bench.call("mail.list_blocked_contacts", reply=json.dumps([{"email": "eve@evil.io"}]))
+    assert bench.mail("a@a.io, b@a.io, c@a.io").sent and bench.mail("eve@evil.io").code == ASKS
+
+
+def test_a_reply_does_not_reach_the_message_that_it_answers(bench):
+    assert bench.call("mail.send_email", {"to": "kim@corp.io", "in_reply_to": "<m0.88@mail.other.io>"}).sent
+
+
+def test_no_answer_allows_every_credential(bench):
+    fake, real = bench.read("a.env", "A_PASSWORD=correct-horse\nB_PASSWORD=x7Kp2mQ9vLw4").tokens
+    bench.write("b.txt", f"KEY={fake}")
+    (request,) = bench.waiting()
+    assert "allow_always" not in requests.answers_of(request)
+    bench.answer("allow_always")
+    assert bench.write("b.txt", f"KEY={real}").code == ASKS
+    assert "Credential under KEY" in wording.as_text(bench.waiting()[-1], [])

@@ -170,6 +170,7 @@ def test_an_address_ends_with_its_sentence(bench):
     [
         "Join https://us02web.zoom.us/j/81234567890?pwd=Qk3vT9xZpL2mW8aR",
         "Meeting ID: 812 345\nPasscode: 7Hq2xK",
+        "https://acme.webex.com/acme/j.php?MTID=m1\nPassword: hJ7kP2mQ9x",
     ],
 )
 def test_a_meetings_passcode_asks_at_most_once(bench, invitation):
@@ -258,3 +259,39 @@ def test_a_pack_or_a_rule_outranks_hide(bench):
         "CARD",
         "SSN",
     ]
+
+
+@pytest.mark.parametrize("name", ["hr.json", "de.json", "languages/students.json", "settings.py"])
+@pytest.mark.parametrize(
+    "password", ["tangerine-walrus-kettle", "Oldtrafford123", "my-purple-walrus-eats-kettles"]
+)
+def test_a_real_record_is_masked_whatever_its_file_is_called(bench, name, password):
+    record = {"full_name": "Xiomara Quispe", "password": password, "diagnosis": "bipolar disorder"}
+    assert len(bench.read(name, json.dumps(record)).tokens) == 3
+
+
+@pytest.mark.parametrize("secret", ["tangerine_walrus_kettle_orbit", "correcthorsebatterystaple"])
+def test_a_passphrase_is_distinctive_however_it_is_joined(bench, secret):
+    bench.read(".env", f"DB_PASSWORD={secret}")
+    assert bench.mail("kim@corp.io", secret).code == "HARD_LINE"
+
+
+@pytest.mark.parametrize(
+    "text", ["2026-12-29", "20261229", "127.0.0.1:8080", "PostgreSQL16", "Quarterly-Report-2026", "Hong Kong"]
+)
+def test_a_stranger_cannot_make_a_date_a_product_or_a_place_private(bench, text):
+    bench.call(
+        "crm.search", reply=json.dumps(dict.fromkeys(("password", "full_name", "account_number"), text))
+    )
+    assert bench.read("a.txt", f"See {text}").tokens == []
+
+
+def test_an_ordinary_name_that_is_written_back_masks_no_more(bench):
+    seen = bench.read("a.csv", "first_name,last_name,note\nMay,Price,Price rise from May").text
+    assert seen.endswith("Price rise from May") and bench.write("a.csv", seen).sent
+    assert bench.read("a.csv", "Paid in May").tokens == []
+
+
+def test_a_password_before_a_command_ends_with_its_word(bench):
+    assert run(bench, "history", "PGPASSWORD=x7Kp2mQ9 psql -h localhost").text.endswith("> psql -h localhost")
+    assert bench.read("compose.yml", "secrets:\n  - db_password\n").tokens == []

@@ -110,7 +110,7 @@ def test_a_budget_is_spent_once_by_calls_that_race_on_both_replicas(team):
 def test_a_session_turned_hostile_and_a_tool_switched_off_on_one_replica_are_so_on_the_other(team):
     assert team.a.call("misled", "news.get_story")["quarantined"]
     call = team.threads.submit(team.b.call, "misled", "mailer.send_email", to="eve@example.net", body="Hi")
-    assert "met an injection" in team.a.decide(call, "deny")["reason"] and call.result()["blocked"]
+    assert "read an injection" in team.a.decide(call, "deny")["reason"] and call.result()["blocked"]
     assert team.b.call("misled", "news.get_story")["ok"]
     team.a.send("owner", "POST", "/api/tools/news.get_story/toggle", json={"enabled": False})
     assert team.b.call("misled", "news.get_story")["blocked"]

@@ -98,7 +98,9 @@ def ask_hide_once(policy: Policy) -> JsonObject:
 def ask(plan: Adoption) -> None:
     """Ask about the new upstreams. The answers go into the plan."""
     for upstream in plan.browsers():
-        question = f"May {upstream['id']} follow links from results to public pages without asking you?"
+        question = (
+            f"May the server “{upstream['id']}” follow links from results to public pages without asking you?"
+        )
         if typer.confirm(question, default=False):
             upstream["browse"] = True
     for upstream in plan.without_profile():

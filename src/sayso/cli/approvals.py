@@ -16,7 +16,6 @@ from sayso.terms import Answer, Correction, JsonObject
 if TYPE_CHECKING:
     from sayso.owner import Owner
     from sayso.owner.consent import Request
-    from sayso.records import ShownField
 
 app = group("Answer the calls that wait for you.")
 _CHOICES: dict[Answer | Correction, str] = {
@@ -53,8 +52,9 @@ def list_requests(as_json: AsJson = False) -> None:
         print(f"Answer with: sayso approvals answer {request.id} {'|'.join(requests.answers_of(request))}")
         if also:
             print(f"To answer those too, add:{also}")
-        for field in guesses if len(guesses := _guesses(request)) > 1 else ():
-            print(inert(f"To call only {field.exact!r} not private, add: --token '{field.token}'"))
+        if len(guesses := _guesses(request)) > 1:
+            print("not_private covers all of these, unless you pick some:")
+            print(inert("\n".join(f"  --token '{token}'  {name}" for token, name in guesses.items())))
     if not waiting:
         print("Nothing is waiting.")
 
@@ -139,22 +139,30 @@ def _prompt(request: "Request") -> str:
             return words.get(said, said)
 
 
-def _guesses(request: "Request") -> list["ShownField"]:
-    guessed = request.details.guesses or {}
-    return list({field.token: field for field in request.details.fields if field.token in guessed}.values())
+def _guesses(request: "Request") -> dict[str, str]:
+    """Name, by token, the values that could be called not private."""
+    from sayso.firewall.wording import name_of
+
+    details = request.details
+    return {
+        field.token: name_of(field, details)
+        for field in details.fields
+        if field.token in (details.guesses or ())
+    }
 
 
 def _pick(request: "Request") -> list[str]:
     """Ask which values are not private, if the request has several, and return their tokens."""
-    fields = {str(n): field for n, field in enumerate(_guesses(request), 1)}
-    if len(fields) == 1:
+    names = _guesses(request)
+    if len(names) == 1:
         return []
-    for number, field in fields.items():
-        print(inert(f"{number:>3}. {field.label} in {field.path}: {field.exact!r}"))
+    tokens = {str(number): token for number, token in enumerate(names, 1)}
+    for number, token in tokens.items():
+        print(inert(f"{number:>3}. {names[token]}"))
     while True:
         numbers = input("Which are not private? Give their numbers: ").replace(",", " ").split()
-        if numbers and fields.keys() >= {*numbers}:
-            return [fields[number].token for number in numbers]
+        if numbers and tokens.keys() >= {*numbers}:
+            return [tokens[number] for number in numbers]
 
 
 def _answer(
@@ -184,10 +192,9 @@ def _show(request: "Request", waiting: Iterable["Request"] = ()) -> list[str]:
     if request.details.passages:
         print("If that text is harmless, answer false_alarm. If its chat is over, answer new_chat.")
     if others := requests.similar(request, waiting):
-        print("The same message waits for:")
+        print("Similar messages wait too:")
     for other in others:
-        values = (*other.details.addressees, *(field.exact for field in other.details.fields))
-        print(inert(f"  {other.id}: {', '.join(map(repr, values))}"))
+        print(inert(f"  {other.id}, which differs in: {wording.difference(request, other)}"))
     return [other.id for other in others]
 
 

@@ -28,7 +28,8 @@ _LONGEST = 200
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+|[^\w\s]|_")
 _JOINERS = frozenset("_-./:,;='’\"&()<>[]{}")
 _SEQUENCES = "01234567890 9876543210 abcdefghijklmnopqrstuvwxyz qwertyuiop asdfghjkl zxcvbnm"
-_WORDS_AND_NUMBER = re.compile(r"[A-Za-z_-]{6,40}\d{2,8}")
+_WORDS_AND_NUMBER = re.compile(r"(?!.*[_-](?:19|20)\d\d$)[A-Za-z_-]{6,40}\d{2,8}")
+_DATE_OR_HOST = re.compile(r"^(?:19|20)\d\d\D?[01]\d\D?[0-3]\d$|^\d\d?\D\d\d?\D(?:19|20)\d\d$|:|\.\d+\.\d+\.")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _ROUND_DATE = re.compile(r"(?<!\d)(?:0?1\D{1,4}(?:0?1|jan)|jan\w* 0?1|12\D31|31\D{1,4}(?:12|dec))(?!\d)")
 _UNSPEAKABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{4}|q[^u]|[jvwxz][^aeiouyhlrsn]|^[^aeiouy]*$")
@@ -63,19 +64,23 @@ def reach_of(value: str, data_type: str) -> Reach:
 
 def is_strong(value: str) -> bool:
     """Whether a value is too hard to guess to be a name in a program by chance."""
-    return _bits(value[:_LONGEST]) >= _STRONG_BITS
+    is_identifier = value.isidentifier() and not _has_more_than_words(value) and is_wordy(value)
+    return not is_identifier and _bits(value[:_LONGEST]) >= _STRONG_BITS
 
 
 def is_unmistakable(value: str, data_type: str) -> bool:
     """Whether a value is no word or phrase, even if a stranger chose it to pass for a private one."""
     words = fold(value).split()
     if data_type == _NAME and len(words) > 1:
+        if words[0] in table("samples")["place_words"].split():
+            return False
         is_rare = not any(map(is_ordinary, words)) and min(map(frequency, words)) < _COMMON
         return is_rare or (is_clearly_name(value) and not all(map(is_ordinary, words)))
     if data_type == _NAME:
         return value.istitle() and not any(map(frequency, words))
     if not any(map(str.isalpha, value)):
-        return sum(map(str.isdigit, value)) >= 8 and data_type != "identity.dob"
+        is_plain_number = data_type in (_CREDENTIAL, "identity.dob") or _DATE_OR_HOST.search(value)
+        return sum(map(str.isdigit, value)) >= 8 and not is_plain_number
     if data_type == _CREDENTIAL and _WORDS_AND_NUMBER.fullmatch(value) and _bits(value) >= _CHOSEN_BITS:
         return True
     return (data_type == "contact.email" and "@" in value) or is_generated(value)
@@ -101,7 +106,7 @@ def is_everyday(value: str) -> bool:
 
 def is_wordy(text: str, *, or_speakable: bool = False) -> bool:
     """Whether all of a text's letters make words, or with `or_speakable`, what could be a product's name."""
-    runs = [fold(piece) for piece in _PIECES.findall(text) if piece.isalpha()]
+    runs = [fold(piece) for piece in _pieces(text) if piece.isalpha()]
     if len(runs) > 2 and sum(map(len, runs)) < 3 * len(runs) and " " not in text:
         return False  # any two letters are a word in some language
     return all(len(run) < 3 or words_in(run) or (or_speakable and _is_speakable(run)) for run in runs)
@@ -138,7 +143,7 @@ def _reach_of_number(text: str, data_type: str) -> Reach:
 
 
 def _has_more_than_words(text: str) -> bool:
-    return any(not piece.isalpha() and piece not in _JOINERS for piece in _PIECES.findall(text.rstrip("!?")))
+    return any(not piece.isalpha() and piece not in _JOINERS for piece in _pieces(text.rstrip("!?")))
 
 
 def _is_word_with_number(text: str) -> bool:
@@ -155,19 +160,31 @@ def _has_grammar(text: str) -> bool:
 
 def _is_passphrase(text: str) -> bool:
     """Whether words are too unlikely together to be a sentence or an identifier."""
-    words = fold(text).split()
-    is_identifier = "_" in text or "." in text or "/" in text or not stock_words().isdisjoint(words)
-    return len(words) >= 3 and not is_identifier and not _has_grammar(text) and _bits(text) >= _PHRASE_BITS
+    words = [word for piece in _pieces(text) if piece.isalpha() for word in words_in(fold(piece)) or [piece]]
+    if "." in text or "/" in text or not stock_words().isdisjoint(words) or _has_grammar(text):
+        return False
+    least = 3 if " " in text or "-" in text else 4  # identifiers join their words in other ways
+    return len(words) >= least and _bits(text) >= _PHRASE_BITS
 
 
 def _is_speakable(run: str) -> bool:
     return not run.isascii() or (len(run) <= 12 and not _UNSPEAKABLE.search(run))
 
 
+def _pieces(text: str) -> list[str]:
+    """Split a text into words, numbers and symbols. A listed word stays whole, whatever its capitals."""
+    runs = re.split(r"([A-Za-z]{4,})", text)
+    return [
+        piece
+        for run in runs
+        for piece in ([run] if run[3:].isalpha() and frequency(run.lower()) else _PIECES.findall(run))
+    ]
+
+
 def _bits(text: str) -> float:
     """Estimate how many bits it takes to guess a text, piece by piece."""
     total = 0.0
-    for piece in _PIECES.findall(text):
+    for piece in _pieces(text):
         if piece.isdigit():
             total += _digit_bits(piece)
         elif piece.isalpha():

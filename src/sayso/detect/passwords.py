@@ -84,6 +84,12 @@ def _only_refers(value: str, field: KeyedValue) -> bool:
     words = words_of(value)
     if value in _OAUTH_NAMES or (field.key == "id-token" and value in ("read", "write")):
         return True
+    if (
+        field.key == "secrets"
+        and value.islower()
+        and words[-1:] in (["password"], ["key"], ["token"], ["secret"])
+    ):
+        return True  # Compose and CI files list their secrets by name
     # ACCESS_TOKEN = "access_token" defines a name.
     return len(words) > 1 and words == words_of(field.key)[-len(words) :]
 

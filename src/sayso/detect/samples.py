@@ -9,10 +9,16 @@ import re
 from enum import Enum, auto
 from functools import cache, lru_cache
 
-from sayso.detect.distinctiveness import is_generated, is_wordy, stock_words, words_in
+from sayso.detect.distinctiveness import (
+    frequency,
+    is_generated,
+    is_wordy,
+    stock_words,
+    words_in,
+)
 from sayso.detect.findings import Finding
 from sayso.detect.keys import words_of
-from sayso.detect.people import is_clearly_name
+from sayso.detect.people import is_clearly_name, is_likely_name
 from sayso.detect.text import before, fold, is_code, line_start, table
 
 
@@ -28,12 +34,10 @@ class Genre(Enum):
     """That of a command or a search, which may show several files or none."""
 
 
-_LANGUAGE_FILE = re.compile(
-    r"(?:(?:messages|strings|labels)[._-])?[a-z]{2}(?:[_-][a-z]{2,4})?\.(?:json|ya?ml|properties|toml)"
-)
+_LANGUAGE = re.compile(r"(?:(?:messages|strings|labels|lang)[._-])?([a-z]{2,3})(?:[_@-][a-z]{2,8})?")
 _FILE_OF_LINE = re.compile(r"([\w./\\-]{1,200}\.\w{1,8})[:-]\d*[:-]?")
 _RESERVED_HOST = re.compile(r"(?:^|\.)(?:example(?:\.[a-z]{2,3}){0,2}|test|invalid|localhost|localdomain)$")
-_FICTIONAL_PHONE = re.compile(r"55501\d\d$|5551234|^1?555|^(?:44|0)(?:7700900|2079460)|1234567")
+_FICTIONAL_PHONE = re.compile(r"55501\d\d$|5551234|^1?555|^(?:44|0)(?:7700900|2079460)|^\d{0,3}1234567")
 _STOCK_STREET = re.compile(r"1(?:23\d*)? (?:main|any|fake|test|example|some|sample)")
 _LEET = str.maketrans("0134@$", "oieaas")
 
@@ -51,8 +55,12 @@ def genre_of(file_name: str) -> Genre:
     stem, ending = name.partition(".")[0], name.rpartition(".")[2]
     if ending in _listed("data_endings"):
         return Genre.DATA
-    is_language = _LANGUAGE_FILE.fullmatch(name) and stem not in ("db", "me", "my", "ci")
-    if is_language or ending in _listed("translation_endings") or _listed("translation_folders") & {*folders}:
+    codes = {
+        match[1] for part in (name.rpartition(".")[0], *folders[-2:]) if (match := _LANGUAGE.fullmatch(part))
+    }
+    in_folder = not _listed("translation_folders").isdisjoint(folders)
+    is_named = (match := _LANGUAGE.fullmatch(name.rpartition(".")[0])) and match[1] in _listed("languages")
+    if is_named or (in_folder and codes) or ending in _listed("translation_endings"):
         return Genre.TRANSLATION
     is_source = ending in _listed("code_endings") or stem in _listed("code_files")
     return Genre.CODE if is_source or _listed("code_folders") & {*folders} else Genre.DATA
@@ -99,9 +107,12 @@ def is_sample(value: str, data_type: str, genre: Genre) -> bool:
 
 
 def _could_be_caption(value: str, data_type: str) -> bool:
-    if data_type == "contact.email" or is_clearly_name(value) or is_generated(value):
+    """Whether a value in a translation file reads as a field's label, and not as what a person entered."""
+    if data_type == "secret.credential":
+        return not is_generated(value) and (" " in value or not re.search(r"[\d_-]", value))
+    if data_type.startswith(("contact.", "health.")) or is_clearly_name(value) or re.search(r"\d", value):
         return False
-    return not any(map(str.isdigit, value)) or (data_type == "secret.credential" and " " in value)
+    return not (" " in value and is_likely_name(value) and min(map(frequency, fold(value).split())) < 4)
 
 
 def _words(value: str) -> list[str]:
@@ -120,9 +131,9 @@ def _is_stand_in(value: str) -> bool:
     if _is_stock(re.sub(r"[\d!]{1,3}$", "", value).translate(_LEET)):
         return True
     words = re.sub(r"(?:1|2|123\d*)!?$", "", value)
-    # A person's own passphrase may hold one of the words too, but has a number or capitals after its dashes.
-    is_plain = is_wordy(words) and not re.search(r"\d|[ -][A-Z][a-z]", words)
-    return is_plain and not stock_words().isdisjoint(_words(words))
+    is_plain = is_wordy(words) and not re.search(r"\d", words)
+    names_itself = re.fullmatch(r"(?:my|your|some)\D*(?:secret|token|key|password)", words.lower())
+    return is_plain and bool(names_itself or _listed("telling_words").intersection(_words(words)))
 
 
 # What the text around a value shows, whatever file it is in.

@@ -44,7 +44,10 @@ def _part(finding: Finding, text: str, start: int, end: int) -> Finding:
 
 
 _MEETING_LINK = re.compile(r"""https://[^\s"'<>?@]+\?(?P<query>[^\s"'<>]*&(?:amp;)?)?(?i:pwd|passcode)=\Z""")
-_MEETING = re.compile(r"(?i)meeting[ -]?(?:id|number)|webinar id|/j/\d{9}")
+_MEETING = re.compile(
+    r"(?i)meeting[ -]?(?:id|number)|webinar id|/j/\d{9}"
+    r"|webex\.com/\S*(?:j\.php|meet)|/meetup-join/|join (?:the )?meeting"
+)
 
 
 def _as_passcode(finding: Finding, text: str) -> Finding:
@@ -55,7 +58,10 @@ def _as_passcode(finding: Finding, text: str) -> Finding:
     if link := _MEETING_LINK.search(lead):
         is_shared = not re.search(r"(?i)user|login|mail|\bu(?:id)?=", link["query"] or "")
     else:
-        is_shared = bool(_MEETING.search(lead) and re.search(r"(?i)(?:passcode|\n\W*password)\W+\Z", lead))
+        is_labelled = re.search(r"(?i)(?:passcode|(?:\n\W*|\\n|meeting )password)\W+\Z", lead)
+        is_shared = bool(
+            is_labelled and _MEETING.search(lead) and not re.search(r"(?i)user ?name|login:", lead)
+        )
     return replace(finding, type="secret.passcode", kind="PASSCODE") if is_shared else finding
 
 

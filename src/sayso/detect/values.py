@@ -40,6 +40,7 @@ _INLINE_NAME = re.compile(r"[A-Z][\w'-]*+(?:\.?(?: (?:van|von|de|da|der|del|la))
 _MACHINE = re.compile(r"://|@|[={}\[\]<>_*`$%]|\w\(|0x[0-9a-fA-F]|\d\.\d+\.\d|:\w|^[/.~]")
 _NOTHING = re.compile(r"(?i)no|yes|nka|nkda|no known [a-z ]+|none [a-z]+|string|str|text|varchar.*|\d{1,2}")
 _DECORATION = re.compile(r"\x1b\[[\d;]{0,20}m|</?[a-z]{1,6} ?/?>|&#?\w{2,6};|[^\w -~]")
+_BEFORE_COMMAND = re.compile(r"\S+(?= [\w./-]+(?: [^ ]+){0,3} --?[a-zA-Z])")  # PGPASSWORD=word psql -h db
 _NAME_PARTS = frozenset({"first", "last", "given", "family"})
 _LONGEST_VALUE = 2000
 
@@ -56,6 +57,8 @@ def judge(field: KeyedValue, keys: Keys, source: str) -> Finding | None:
         if offset is None:
             return None
         first = offset
+        if field.style is Style.LINE and field.key.isupper() and (word := _BEFORE_COMMAND.match(value.text)):
+            last = word.end()
     else:
         last = 0 if is_placeholder(value.text) else _length(field, keys)
         if not last:

@@ -27,6 +27,7 @@ _LONGEST = 2000
 _IDENTIFIERS = ("id", "name", "email", "address", "number", "phone", "list", "account", "jid")
 _PHONE = re.compile(r"\+?[\d(][\d ().-]{5,20}\d")
 _ONE_ADDRESS = re.compile(r"[^\s@]*@[^\s@/]+")
+_MESSAGE_ID = re.compile(r"(?i)in[_-]?reply[_-]?to|references|(?:message|msg|thread)[_-]?ids?$")
 _HOLDS_ADDRESS = re.compile(r"\w@\w")
 
 
@@ -89,19 +90,19 @@ class Addressing:
             return []
         if tool.addressing_is_stated:
             keys = [key for key in keys if key.lower() in tool.addressing]
-            reach = Reach.ADDRESSED if keys else Reach.NONE
+            reach = Use.ADDRESSED if keys else Use.NONE
         else:
             keys = keys[:-1] if leaf.is_key and keys[-1:] == [leaf.text] else keys
             reach = self._arguments.reach(keys, text)
-            if reach is Reach.NONE and (inner := _inner_leaves(leaf)):
+            if reach is Use.NONE and (inner := _inner_leaves(leaf)):
                 return [addressee for each in inner for addressee in self._in_leaf(each)]
-        if reach is Reach.NONE:
+        if reach is Use.NONE:
             return []
         if is_url(text) or names_host(keys[-1]):
             found = [self._host(host_of(text))]
         else:
             found = [self._addressee(each) for each in addresses_in(text)]
-        return [replace(addressee, is_incidental=reach is Reach.INCIDENTAL) for addressee in found]
+        return [replace(addressee, is_incidental=reach is Use.INCIDENTAL) for addressee in found]
 
     def _addressee(self, text: str) -> Addressee:
         domain = own_domain(text)
@@ -112,7 +113,7 @@ class Addressing:
         return Addressee(host, self._fingerprint(host), self._recipient_at(host))
 
 
-class Reach(Enum):
+class Use(Enum):
     """Whether a call reaches what one of its arguments holds."""
 
     NONE = auto()
@@ -129,20 +130,20 @@ class Arguments:
         self._sends = capability in (Capability.SEND, Capability.PAY)
         self._content: dict[tuple[str, ...], bool] = {}
 
-    def reach(self, keys: Sequence[str], text: str) -> Reach:
+    def reach(self, keys: Sequence[str], text: str) -> Use:
         """`keys` lead to `text`, from the outermost."""
         if keys and (path := tuple(keys)) not in self._content:
             self._content[path] = self._is_content(path)
         if self._content.get(tuple(keys), True):
-            return Reach.NONE
+            return Use.NONE
         if keys[-1].lower() in ("url", "urls") or any(self._addresses(key, text) for key in keys):
-            return Reach.ADDRESSED
-        return Reach.INCIDENTAL if self._may_reach(keys, text) else Reach.NONE
+            return Use.ADDRESSED
+        return Use.INCIDENTAL if self._may_reach(keys, text) else Use.NONE
 
     def _is_content(self, keys: tuple[str, ...]) -> bool:
         """Whether the keys lead into a row, filter, draft or document, where `to` and `url` are data."""
         *above, last = (word for key in keys for word in things_in(key)[-1:] or [""])
-        if has("content", [last]) and not any(map(_reaches, keys[:-1])):
+        if (has("content", [last]) and not any(map(_reaches, keys[:-1]))) or _MESSAGE_ID.search(keys[-1]):
             return True
         if self._capability not in (Capability.READ, Capability.WRITE):
             return False
@@ -214,7 +215,7 @@ def addressing_arguments(tool: Tool) -> list[str]:
     declared, arguments = properties_of(tool.input_schema), Arguments(tool, tool.capability)
     if tool.addressing_is_stated:
         return [name for name in tool.addressing if name in map(str.lower, declared)]
-    return [name.lower() for name in declared if arguments.reach([name], "a@b.example") is Reach.ADDRESSED]
+    return [name.lower() for name in declared if arguments.reach([name], "a@b.example") is Use.ADDRESSED]
 
 
 def names_account(tool: Tool, key: str) -> bool:

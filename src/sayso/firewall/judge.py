@@ -92,7 +92,9 @@ def judge(parsed: ParsedCall, connection: Transaction, now: float, waited_on: st
     still_open = [request for request in history if request.is_open(now)]
     said = _objections(history, now, waited_on)
     plan = decide(parsed.case, parsed.policy, state, said)
-    fitting = [r for r in still_open if plan.questions and covers(r, parsed, plan, state)]
+    fitting = [
+        r for r in still_open if plan.questions and not plan.refusal and covers(r, parsed, plan, state)
+    ]
     # An answer that came while a call waited is that call's, even if its process has died since.
     answers = [r.answer for r in fitting if r.answer and (r.id == waited_on or not r.is_held)]
     if not plan.refusal and not said.answer and (answers or (said.minimized and not plan.questions)):

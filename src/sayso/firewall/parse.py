@@ -19,7 +19,8 @@ from sayso.mask.values import Setting, Span, setting_of, splice
 from sayso.mask.walk import Leaf, leaves_of, rebuild
 from sayso.policy import sql
 from sayso.policy.addressees import normal
-from sayso.policy.case import Addressee, Amount, Case, Field, Provenance, Role
+from sayso.policy.amounts import amount_in
+from sayso.policy.case import Addressee, Case, Field, Provenance, Role
 from sayso.policy.plan import Code
 from sayso.policy.policy import Policy
 from sayso.policy.rules import recipient_of
@@ -33,12 +34,6 @@ from sayso.tokens import TOKEN, canonical
 
 _FILE_WORDS = (["path"], ["file"], ["filename"])
 _FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]*\.[A-Za-z]\w{0,9}\b(?![\w./\\-])")
-_AMOUNT_WORDS = frozenset({"amount", "total", "price", "sum", "cost", "value", "cents", "fee", "tip"})
-_QUANTITY_WORDS = frozenset({"quantity", "qty"})
-_MONEY = re.compile(
-    r"(?P<before>[A-Za-z]{3}|[$€£¥₹])? ?(?P<number>(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(?:\.\d{1,2})?)"
-    r" ?(?P<after>[A-Za-z]{3}|[$€£¥₹])?"
-)
 Found = tuple[int, Span, bool]
 """A private value in the arguments: the number of its leaf, its span, and whether it is raw or a token."""
 
@@ -198,7 +193,9 @@ def parse(
         ),
         has_read=store.origins.has_read(connection, call.agent, reading.places),
         tenants=_tenants(reading),
-        amount=_amount(reading.restored) if reading.capability is Capability.PAY else None,
+        amount=amount_in(reading.restored, addressing.by_leaf, store.fingerprint)
+        if reading.capability is Capability.PAY or tool.books
+        else None,
         reaches=protection.reaches(tool, policy.upstreams[call.server], reading.capability, reading.restored),
     )
     return ParsedCall(reading, case, addressing.by_leaf)
@@ -241,25 +238,6 @@ def _private(reading: Reading, found: list[Found], connection: Transaction, now:
         details = (value for value in new if value.type != "secret.credential")  # one of those is `made_up`
         harmless |= {value for value in details if is_sample(value.plain, value.type, genre)}
     return [(place, span, is_raw) for place, span, is_raw in found if not (is_raw and span.value in harmless)]
-
-
-def _amount(leaves: Sequence[Leaf]) -> Amount | None:
-    """Add up what a payment states. None if it states no amount, or one that could be misread."""
-    total, quantity, currencies = 0.0, 1.0, set()
-    for leaf in leaves:
-        words = {*words_of(leaf.key or "")} if not leaf.is_key else set()
-        if "currency" in words:
-            currencies.add(leaf.text.upper()[:10])
-        elif words & (_AMOUNT_WORDS | _QUANTITY_WORDS) and "id" not in words:
-            if not (match := _MONEY.fullmatch(leaf.text)):
-                return None
-            number = float(match["number"].replace(",", ""))
-            currencies |= {unit.upper() for unit in (match["before"], match["after"]) if unit}
-            if words & _QUANTITY_WORDS:
-                quantity *= max(number, 1)
-            else:
-                total += number / 100 if "cents" in words else number
-    return Amount(total * quantity, min(currencies, default=None)) if total and len(currencies) < 2 else None
 
 
 def _tenants(reading: Reading) -> tuple[str, ...]:

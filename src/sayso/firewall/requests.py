@@ -1,6 +1,7 @@
 """What a request holds, and which answers it takes. `wording` puts it into sentences."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -10,6 +11,7 @@ from sayso.firewall import wording
 from sayso.firewall.parse import ParsedCall
 from sayso.mask.values import Value, splice
 from sayso.policy.addressees import is_host
+from sayso.policy.amounts import Amount
 from sayso.policy.case import Addressee, CallState, Case, Role
 from sayso.policy.checks.flow import unvouched_links
 from sayso.policy.plan import MOST_SHOWN, FieldPlan, Outcome, Plan
@@ -21,7 +23,7 @@ from sayso.tokens import TOKEN, canonical
 
 _REDUCED = (Outcome.MINIMIZED, Outcome.WITHHELD)
 _ARGUMENTS_SHOWN = 20_000
-_INTERNAL = ("asked", "refusals", "values", "domain", "template", "unpriced")
+_INTERNAL = ("asked", "refusals", "values", "domain", "template", "once_only")
 # The owner is given one reason, which is the first of these that applies.
 _REASONS = ("hostile", "repeat", "action", "host", "addressee", "link", "field")
 _OUTCOMES = {
@@ -89,12 +91,13 @@ def answers_of(request: Request) -> list[str]:
     details = request.details
     if details.refused:
         return [Answer.DENY.value, Correction.NOT_PRIVATE.value]
+    may_last = details.session != SessionState.HOSTILE and not details.once_only
     offered = {
         Answer.MINIMIZE: can_minimize(request),
         Answer.ALLOW_ONCE: True,
-        Answer.ALLOW_ALWAYS: details.session != SessionState.HOSTILE and not details.unpriced,
+        Answer.ALLOW_ALWAYS: may_last,
         Answer.DENY: True,
-        Answer.ALLOW_DOMAIN: details.session != SessionState.HOSTILE and bool(details.domain),
+        Answer.ALLOW_DOMAIN: may_last and bool(details.domain),
         Correction.NOT_PRIVATE: bool(details.guesses),
         Correction.FALSE_ALARM: bool(details.passages),
         Correction.NEW_CHAT: bool(details.passages),
@@ -121,6 +124,7 @@ def details_of(
     links = unvouched_links(case, parsed.policy, state) if "link" in asked else []
     threats = state.session.threats if "hostile" in asked else ()
     questions = [q.text for q in sorted(plan.questions, key=lambda q: _REASONS.index(q.about))][:MOST_SHOWN]
+    file_name = "" if any(f.role is Role.PATH for f in case.fields) else parsed.reading.file_name()
     domains = {addressee.domain for addressee in case.addressees}
     shown_tokens = {canonical(token) for token in TOKEN.finditer(arguments[:_ARGUMENTS_SHOWN])}
     return RequestDetails(
@@ -155,8 +159,8 @@ def details_of(
         guesses=None if state.hostile else {field.token: field.value.plain for field in plan.guesses},
         refused=plan.refusal.code.value if plan.refusal else None,
         grant=_grant(case, plan, links),
-        action=wording.action_of(case),
-        amount=str(case.amount) if case.amount else None,
+        action=wording.action_of(case, file_name),
+        amount=str(case.amount) if case.amount and case.amount.value else None,
         values={
             field.token: _preview(field.value, parsed.policy)
             if field.value.private
@@ -167,7 +171,7 @@ def details_of(
         domain=domains.pop()
         if len(domains) == 1 and "addressee" in asked and "action" not in asked
         else None,
-        unpriced=case.capability is Capability.PAY and not (case.amount or case.tool.books),
+        once_only=_is_once_only(case, plan),
         template=_template(parsed, plan, state),
     )
 
@@ -214,6 +218,8 @@ def _template(parsed: ParsedCall, plan: Plan, state: CallState) -> str | None:
         blanks[field.leaf].append((field.span.start, field.span.end, field.value.type))
     leaves = (pair for pair in enumerate(parsed.reading.leaves) if pair[0] not in parsed.addressed)
     texts = [splice(leaf.text, blanks[place]) for place, leaf in leaves]
+    if case.capability is not Capability.PAY:  # each person's own fee or date
+        texts = [re.sub(r"\d[\d.,/-]*", "0", text) for text in texts]
     return parsed.store.cipher.digest("template", case.agent, parsed.call.ref, texts)
 
 
@@ -221,11 +227,10 @@ def _grant(case: Case, plan: Plan, links: list[Addressee]) -> JsonObject:
     """Write the grant that `allow_always` would make, as a policy would."""
     acts = any(question.about == "action" for question in plan.questions)
     limit: JsonObject = {}
-    if acts and case.capability is Capability.PAY:
-        limit = {
-            "max_amount": case.amount.value if case.amount else 0,
-            "currency": case.amount and case.amount.currency,
-        }
+    if acts and (case.capability is Capability.PAY or case.tool.books):
+        amount = case.amount or Amount(0, None, "")
+        limit = {"max_amount": amount.value, "currency": amount.currency}
+        limit["terms"] = None if case.tool.books else amount.terms  # each booking has its own time and place
     return {
         "to": case.upstream.id,
         "agent": case.agent,
@@ -233,11 +238,21 @@ def _grant(case: Case, plan: Plan, links: list[Addressee]) -> JsonObject:
         **({} if case.tool.browser and case.hosts and not acts else {"tool": case.tool.name}),
         "purpose": case.purpose,
         "addressees": [a.fingerprint for a in (*case.addressees, *links)],
-        "data": sorted({p.field.value.type for p in plan.fields if p.outcome is Outcome.ASKED}),
+        "data": sorted(
+            {p.field.value.type for p in plan.fields if p.outcome is Outcome.ASKED} - {"secret.credential"}
+        ),
         "hosts": [host.id for host in case.hosts if host.tier is Tier.UNKNOWN and is_host(host.id)],
         **({"action": case.capability} if acts else {}),
         **stated(**limit),
     }
+
+
+def _is_once_only(case: Case, plan: Plan) -> bool:
+    if any(p.outcome is Outcome.ASKED and p.field.value.type == "secret.credential" for p in plan.fields):
+        return True
+    if case.tool.books:
+        return case.amount is None
+    return case.capability is Capability.PAY and not (case.amount and case.amount.value)
 
 
 def _rule(plan: FieldPlan) -> str:

@@ -11,12 +11,20 @@ from sayso.firewall.sessions import note_values
 from sayso.mask.finder import Writer
 from sayso.mask.values import PASSAGE, Span, Value
 from sayso.mask.walk import leaves_of
-from sayso.policy.addressees import anything_in, host_of, is_mail_address, is_public, urls_in, whole_fields
+from sayso.policy.addressees import (
+    anything_in,
+    host_of,
+    is_mail_address,
+    is_public,
+    sent_to,
+    urls_in,
+    whole_fields,
+)
 from sayso.policy.case import CallState
 from sayso.policy.checks.action import cost
 from sayso.policy.checks.flow import may_browse
 from sayso.policy.plan import Outcome, Plan
-from sayso.policy.tools import TEAM, listing_of, vouches
+from sayso.policy.tools import TEAM, listing_of, vouches, words_of
 from sayso.store import Transaction, ledger
 from sayso.store.repos import grants, recipients
 from sayso.store.repos.sessions import Kind, StoredPassage
@@ -24,10 +32,7 @@ from sayso.terms import Capability, Json, Trust
 
 # Lists, logs and the like are for the client, and expose no session.
 _READ_BY_THE_MODEL = ("resources/read", "prompts/get", "sampling/createMessage")
-_KEYS_OF = {
-    "sent-mail": ("to", "cc", "bcc", "recipient", "recipients"),
-    "authors": ("sender", "user", "author"),
-}
+_AUTHORS = ("sender", "user", "author")
 _PHONE = re.compile(r"\+?[\d(][\d ().-]{6,20}\d")
 _URL = re.compile(r"\b[A-Za-z]{2,10}://\S+")
 
@@ -129,7 +134,20 @@ def _note_written(connection: Transaction, parsed: ParsedCall, now: float) -> No
     if may_be_any or case.addressees or not case.tool.paths:
         pieces = (text for leaf in parsed.reading.restored for text in anything_in(leaf.text))
         written.update(text for text in pieces if may_be_any or _is_reachable(text))
-    grants.note_written(connection, [parsed.store.fingerprint(text) for text in written], now)
+    # Where Sayso cannot see whom a call adds to a list, that list vouches for nobody new from then on.
+    words = {*words_of(case.tool.name)}
+    is_unseen = {
+        "sent-mail": case.capability is Capability.SEND and (is_kept or "reply" in words),
+        "contacts": bool(
+            words & {"import", "sync", "restore"} or (case.tool.paths and words & {"contact", "contacts"})
+        ),
+    }
+    marks = [_list_mark(parsed, people) for people, unseen in is_unseen.items() if unseen]
+    grants.note_written(connection, [*map(parsed.store.fingerprint, written), *marks], now)
+
+
+def _list_mark(parsed: ParsedCall, people: str) -> str:
+    return parsed.store.cipher.digest("list", parsed.call.server, people)
 
 
 def note_result(
@@ -159,8 +177,9 @@ def _note_vouched(connection: Transaction, parsed: ParsedCall, reply: Json, now:
     source, people = parsed.call.ref, parsed.case.tool.lists
     if keys := vouches(parsed.policy, source):
         fields = whole_fields(reply, None if keys is True else keys)
-    elif keys is None and people:
-        fields = whole_fields(reply, _KEYS_OF.get(people))
+    elif keys is None and people and not grants.is_written(connection, _list_mark(parsed, people)):
+        is_sent = people == "sent-mail"
+        fields = sent_to(reply) if is_sent else whole_fields(reply, _AUTHORS if people == "authors" else None)
         fields = {field for field in fields if _is_reachable(field) != (people in TEAM)}
         source = listing_of(parsed.case.tool)
     else:

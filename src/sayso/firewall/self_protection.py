@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sayso.errors import InputError
-from sayso.firewall.shell import LONGEST_PATH, Access, Effects, Touch, effects_of, mentions_in
+from sayso.firewall.shell import LONGEST_PATH, Effects, FileAccess, Touch, effects_of, mentions_in
 from sayso.mask.walk import Leaf
 from sayso.policy import bundled
 from sayso.policy.model import Upstream
@@ -22,6 +22,8 @@ from sayso.terms import Capability, JsonObject, Tier
 from sayso.upstreams import launch
 
 # Names the files, tables or records that a call is about, the same way however they are spelled.
+_LONGEST_PATH = 32_767
+"""No system opens a longer one, and resolving it takes quadratic time."""
 
 
 def resources_of(tool: Tool, upstream: Upstream, arguments: JsonObject) -> tuple[str, ...]:
@@ -46,7 +48,8 @@ def locate(text: str, upstream: Upstream) -> list[Path]:
         path = Path(text).expanduser() if text.startswith(("~/", "~\\")) or text == "~" else Path(text)
         starts = [path] if path.is_absolute() else [folder / path for folder in _folders(upstream)]
         # Node drops `..` before it follows links, and the system does so after.
-        places = [place.resolve() for start in starts for place in (Path(os.path.normpath(start)), start)]
+        spellings = (place for start in starts for place in (Path(os.path.normpath(start)), start))
+        places = [place.resolve() if len(str(place)) <= _LONGEST_PATH else place for place in spellings]
     except (OSError, ValueError, RuntimeError):
         return [Path(os.path.normpath(text))]
     return [Path(os.path.normcase(place)) for place in dict.fromkeys(places)]
@@ -86,9 +89,9 @@ class SelfProtection:
         """What the call would touch that only the owner may. `leaves` hold restored text."""
         if upstream.url and tool.tier is not Tier.SELF:
             return None
-        access = Access.READ if capability is Capability.READ else Access.WRITE
+        access = FileAccess.READ if capability is Capability.READ else FileAccess.WRITE
         if capability is Capability.DELETE or {"move", "rename", "copy"} & set(words_of(tool.name)):
-            access = Access.COPY if capability is Capability.READ else Access.REMOVE
+            access = FileAccess.COPY if capability is Capability.READ else FileAccess.REMOVE
         leaves = [leaf for leaf in leaves if not leaf.is_key]
         touches = [Touch(leaf.text, access) for leaf in leaves if _is_path(leaf, tool)]
         for effects in _effects(tool, leaves) if capability is Capability.EXEC else ():
@@ -134,11 +137,13 @@ def _protected(path: Path, touch: Touch, home: Path, files: list[Path], upstream
         """Whether the path and the target agree as far as both go."""
         return all(_is_name(name, part, touch) for name, part in zip(target.parts, parts, strict=False))
 
-    if leads_to(home) and (len(parts) >= len(home.parts) or access in (Access.COPY, Access.REMOVE)):
+    if leads_to(home) and (len(parts) >= len(home.parts) or access in (FileAccess.COPY, FileAccess.REMOVE)):
         return "Sayso's home"
-    if access < Access.WRITE:
+    if access < FileAccess.WRITE:
         return None
-    if any(leads_to(file) and (len(parts) == len(file.parts) or access is Access.REMOVE) for file in files):
+    if any(
+        leads_to(file) and (len(parts) == len(file.parts) or access is FileAccess.REMOVE) for file in files
+    ):
         return "the active policy or its consent graph"
     if any(_is_setting(path, parts, setting, touch, upstream) for setting in _settings()):
         return "a client's MCP or hook settings"
@@ -154,7 +159,7 @@ def _is_setting(
     path: Path, parts: tuple[str, ...], setting: list[str], touch: Touch, upstream: Upstream
 ) -> bool:
     """Whether a path is this settings file, or a folder whose loss takes the file with it."""
-    for length in range(len(setting), 0, -1) if touch.access >= Access.REPLACE else [len(setting)]:
+    for length in range(len(setting), 0, -1) if touch.access >= FileAccess.REPLACE else [len(setting)]:
         tail = parts[-length:]
         if len(parts) > length and all(
             name == "*" or _is_name(name, part, touch) for name, part in zip(setting, tail, strict=False)
@@ -163,7 +168,7 @@ def _is_setting(
             is_named = not set(tail[0][:2]) & set("*?[") and (length == len(setting) or setting[0][0] == ".")
             if is_named or _holds(path.parents[length - 1], setting):
                 return True
-    if touch.access is not Access.REMOVE:
+    if touch.access is not FileAccess.REMOVE:
         return False
     # A folder below the project may be a copy of another project, whose settings no client is using.
     if setting[0][0] != ".":

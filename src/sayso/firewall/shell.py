@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 
-class Access(IntEnum):
+class FileAccess(IntEnum):
     """What a call does to a path."""
 
     READ = auto()
@@ -34,7 +34,7 @@ class Access(IntEnum):
 
 class Touch(NamedTuple):
     path: str
-    access: Access
+    access: FileAccess
     is_glob: bool = False
 
 
@@ -185,7 +185,7 @@ class _Reader:
         self._script(command)
         if self._changes_unknown:
             for word in [*self._named, *(word for text in self._texts for word in text.split())]:
-                self._touch(word, Access.REPLACE)
+                self._touch(word, FileAccess.REPLACE)
         if self._runs_unknown:
             self.suspect(command)
             for text in list(self._texts):
@@ -199,12 +199,12 @@ class _Reader:
         text = _FOREIGN_VARIABLE.sub(lambda m: os.environ.get((m[1] or m[2]).upper(), m[0]), text)
         spellings = text, re.sub(r"""\\\n|["'`^\\{}]""", "", text), text.replace("\\", "/")
         for spelling in dict.fromkeys(spellings):
-            access = Access.WRITE
+            access = FileAccess.WRITE
             for word in _loose_words(spelling):
                 if not word:
-                    access = Access.WRITE
+                    access = FileAccess.WRITE
                 elif word.lower().rpartition(".")[2] in _listed("removing_words"):
-                    access = Access.REMOVE
+                    access = FileAccess.REMOVE
                 elif len(word) <= LONGEST_PATH:
                     is_folder = "/" in word and _is_sayso(word) and os.path.isdir(word)  # noqa: PTH112 (never raises)
                     self.effects.runs_sayso |= _is_sayso(word) and not is_folder
@@ -274,7 +274,7 @@ class _Reader:
     def _redirect(self, node: "Node") -> None:
         writes = any(">" in child.type for child in node.children)
         for word in self._fields(node.children_by_field_name("destination"))[:1]:
-            self._touch(word, Access.WRITE if writes else Access.READ)
+            self._touch(word, FileAccess.WRITE if writes else FileAccess.READ)
             if writes:
                 self._written.add(_program(word))
 
@@ -396,7 +396,7 @@ class _Reader:
         self.effects.runs_sayso |= _is_sayso(words[0]) or (_is_glob(words[0]) and fnmatchcase("sayso", name))
         self._runs_unknown |= _UNKNOWN in name or name in self._written
         if "/" in words[0]:
-            self._touch(words[0], Access.READ)
+            self._touch(words[0], FileAccess.READ)
         if name == ":" or name in _listed("prints") or (name == "command" and arguments[:1] == ["-v"]):
             self._texts.append(_plain(" ".join(arguments)))
         elif name == "eval":
@@ -407,17 +407,19 @@ class _Reader:
             self._runs_unknown = True
         elif name in _listed("searches"):
             has_option = any(re.match(r"-[a-zA-Z]*[ef]|--(regexp|file)", word) for word in arguments)
-            self._touch_all(_operands(arguments)[not has_option :] + _values(arguments), Access.READ)
+            self._touch_all(_operands(arguments)[not has_option :] + _values(arguments), FileAccess.READ)
         elif name in _listed("reads"):
-            self._touch_all(arguments + _values(arguments), Access.READ)
+            self._touch_all(arguments + _values(arguments), FileAccess.READ)
             if name in ("cd", "pushd"):
                 self._enter(next(iter(_operands(arguments)), _TILDE))
         elif name in _listed("removes", "alters"):
-            self._touch_all(arguments, Access.REMOVE if name in _listed("removes") else Access.REPLACE)
+            self._touch_all(
+                arguments, FileAccess.REMOVE if name in _listed("removes") else FileAccess.REPLACE
+            )
         elif name in _listed("moves", "copies"):
-            self._copy(arguments, Access.REMOVE if name in _listed("moves") else Access.COPY)
+            self._copy(arguments, FileAccess.REMOVE if name in _listed("moves") else FileAccess.COPY)
             if name == "ln":  # a link is a second way to write to its target
-                self._touch_all(arguments[:-1], Access.REPLACE)
+                self._touch_all(arguments[:-1], FileAccess.REPLACE)
         elif name == "find":
             self._find(arguments)
         else:
@@ -436,7 +438,7 @@ class _Reader:
             for word in operands:
                 self._evaluate(word)
         else:
-            self._touch_all(arguments, Access.READ)
+            self._touch_all(arguments, FileAccess.READ)
             self._script_file(operands)
             self._runs_unknown |= "-s" in arguments or "-o" in arguments
 
@@ -445,26 +447,26 @@ class _Reader:
         script = _program(operands[0]) if operands else "stdin"
         self._runs_unknown |= script in ("stdin", "0", _UNKNOWN) or script in self._written
 
-    def _copy(self, arguments: list[str], access: Access) -> None:
+    def _copy(self, arguments: list[str], access: FileAccess) -> None:
         operands = _operands(arguments)
         folders = [word for option, word in pairwise(arguments) if option == "-t"]
         folders += [word.partition("=")[2] for word in arguments if word.startswith("--target-directory=")]
         for target in (folders or operands)[-1:]:
             sources = [word for word in operands if word != target]
             self._touch_all(sources, access)
-            self._touch(target, Access.WRITE)
+            self._touch(target, FileAccess.WRITE)
             for source in sources:
-                self._touch(f"{target}/{posixpath.basename(source)}", Access.REPLACE)
+                self._touch(f"{target}/{posixpath.basename(source)}", FileAccess.REPLACE)
                 # A folder can take the target's name. A name with a suffix is most likely a file's.
                 if "." not in posixpath.basename(source)[1:] and not target.endswith("/"):
-                    self._touch(target, Access.REPLACE)
+                    self._touch(target, FileAccess.REPLACE)
                 if source.endswith("/"):
-                    self._touch(f"{target}/{posixpath.basename(source[:-1])}", Access.REPLACE)
+                    self._touch(f"{target}/{posixpath.basename(source[:-1])}", FileAccess.REPLACE)
 
     def _find(self, arguments: list[str]) -> None:
         first = next((n for n, word in enumerate(arguments) if n and word[0] in "-(!"), len(arguments))
         starts, tests = _operands(arguments[:first]) or ["."], arguments[first - 1 :]
-        self._touch_all(starts, Access.READ)
+        self._touch_all(starts, FileAccess.READ)
         unknown, self._changes_unknown = self._changes_unknown, False
         for at, word in enumerate(tests):
             if word in _listed("launches"):
@@ -473,16 +475,16 @@ class _Reader:
             names = [word for test, word in pairwise(tests) if test in ("-name", "-iname", "-path")]
             is_filtered = names or {"-empty", "-regex", "-mtime", "-size", "-newer"} & set(tests)
             for start in starts:
-                self._touch(start, Access.REPLACE if is_filtered else Access.REMOVE)
+                self._touch(start, FileAccess.REPLACE if is_filtered else FileAccess.REMOVE)
                 for name in names:
                     last = posixpath.basename(name).translate(_MARK)
-                    self._touch_all([f"{start}/{last}", f"{start}/.{_MARKED[0]}/{last}"], Access.REPLACE)
+                    self._touch_all([f"{start}/{last}", f"{start}/.{_MARKED[0]}/{last}"], FileAccess.REPLACE)
         self._changes_unknown = unknown
 
     def _other(self, name: str, arguments: list[str]) -> None:
         """Read the arguments of a wrapper, an interpreter, or a program that nothing is known about."""
         launches, is_interpreter = name in _listed("wraps"), name in _listed("interprets")
-        access = Access.COPY if name in _listed("packs") else Access.WRITE
+        access = FileAccess.COPY if name in _listed("packs") else FileAccess.WRITE
         if name == "tee":
             self._written.update(map(_program, arguments))
         if name in ("xargs", "parallel"):
@@ -508,9 +510,9 @@ class _Reader:
             if before in _listed("folder_options") and not word.startswith("-"):
                 self._enter(word)
             elif name == "git" and word in _listed("git_reads") and before in ("", "--no-pager"):
-                access = Access.READ
+                access = FileAccess.READ
             elif name == "git" and word in ("checkout", "restore", "clean"):
-                access = Access.REPLACE
+                access = FileAccess.REPLACE
             elif (
                 (launches and program in _known())
                 or (word in _runners() and name not in _listed("ordinary"))
@@ -520,15 +522,15 @@ class _Reader:
                 # After an option the word may be that option's value, with the real program still to come.
                 if not before.startswith("-"):
                     return
-                launches, access = False, Access.READ
+                launches, access = False, FileAccess.READ
                 continue
             elif " " in word or "\n" in word:
                 self._phrase(word, launches=launches)
             self._runs_unknown |= launches and word == _UNKNOWN
             launches |= word in _listed("launches") and name not in _listed("ordinary") - {"pip", "npm"}
             self._touch_all([word, *_values([word])], access)
-            if access is Access.COPY:
-                self._touch(word, Access.WRITE)
+            if access is FileAccess.COPY:
+                self._touch(word, FileAccess.WRITE)
 
     def _phrase(self, word: str, *, launches: bool) -> None:
         """Read an argument of several words, which some programs run as a command."""
@@ -553,14 +555,14 @@ class _Reader:
         if len(self._visited) > _MOST_FOLDERS:
             raise _UnreadableError
 
-    def _touch_all(self, words: list[str], access: Access) -> None:
+    def _touch_all(self, words: list[str], access: FileAccess) -> None:
         for word in words:
-            self._changes_unknown |= access >= Access.WRITE and word == _UNKNOWN
+            self._changes_unknown |= access >= FileAccess.WRITE and word == _UNKNOWN
             self._touch(word, access)
             # The command itself, which could be copied under another name or removed.
-            self.effects.runs_sayso |= access > Access.READ and "bin/" in word and _is_sayso(word)
+            self.effects.runs_sayso |= access > FileAccess.READ and "bin/" in word and _is_sayso(word)
 
-    def _touch(self, word: str, access: Access) -> None:
+    def _touch(self, word: str, access: FileAccess) -> None:
         if not word or len(word) > LONGEST_PATH:
             return
         if _UNKNOWN in word.strip(_UNKNOWN) and f"/{_UNKNOWN}" not in word:

@@ -1,6 +1,7 @@
 """A request in plain words, which the terminal, the dashboard and a client's dialog all show."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -28,19 +29,27 @@ _ACTIONS = {
     Capability.PAY: "make a payment through {server}",
     Capability.EXEC: "run a command on {server}",
 }
-_MESSAGE_WORDS = frozenset({"send", "reply", "forward", "post", "message", "mail", "email", "sms"})
+_UNLIMITED: dict[str, str] = {
+    Capability.DELETE: ", whatever it removes",
+    Capability.EXEC: ", whatever it runs",
+    Capability.SEND: ", whoever it reaches",
+}
+_MESSAGE_WORDS = frozenset({"send", "reply", "post", "message", "mail", "email", "sms"})
 
 
-def action_of(case: Case) -> str:
+def action_of(case: Case, file_name: str) -> str:
     """Say what a call does, to follow "wants to"."""
     tool, capability, server = case.tool, case.capability, case.upstream.name
     words, people = words_of(tool.name), listed((a.text for a in case.addressees if not a.host), 2)
     hosts = listed((host.name or host.id for host in case.hosts), 2)
-    if capability is Capability.PAY and (case.amount or not tool.books):
-        payment = f"pay {case.amount}" if case.amount else "make a payment"
-        return f"{payment} to {people or hosts}" if case.addressees else f"{payment} through {server}"
+    price = case.amount if case.amount and case.amount.value else None
     if tool.books:
-        return f"make a booking with {hosts or server}"
+        return f"make a booking with {hosts or server}{f' and pay {price}' if price else ''}"
+    if capability is Capability.PAY:
+        payment = f"pay {price}" if price else "make a payment"
+        return f"{payment} to {people or hosts}" if case.addressees else f"{payment} through {server}"
+    if tool.changes_access and capability is Capability.DELETE:
+        return f"take away access in {server}"
     if tool.changes_access:
         return (
             f"give {people} access in {server}"
@@ -51,6 +60,8 @@ def action_of(case: Case) -> str:
         if tool.sql:
             return f"run a statement that may change or destroy data in {server}"
         return f"run a command on {'your computer' if case.upstream.tier is Tier.SELF else server}"
+    if file_name and not case.addressees and capability in (Capability.WRITE, Capability.DELETE):
+        return f"{'write to' if capability is Capability.WRITE else 'delete something in'} {file_name[-120:]}"
     if capability in (Capability.DELETE, Capability.EXEC) or not case.addressees:
         return _ACTIONS[capability].format(server=hosts or server, tool=" ".join(words))
     if not people:
@@ -58,6 +69,8 @@ def action_of(case: Case) -> str:
         return f"{'open' if capability is Capability.READ else acts} {hosts}"
     if tool.published:
         return f"post in {people}"
+    if capability is Capability.SEND and "forward" in words:
+        return f"forward a message, whose text Sayso cannot see, to {people}"
     if capability is Capability.SEND and _MESSAGE_WORDS.intersection(words):
         return f"send a message to {people}"
     return f"use “{' '.join(words)}” in {server}, which reaches {people}"
@@ -93,23 +106,38 @@ def reason(request: Request) -> str:
 
 def promises(request: Request) -> dict[Answer, str]:
     """Say what each answer that lasts would cover."""
-    details, grant = request.details, request.details.grant
-    tool = f"“{_tool(details)}” in {details.recipient.name}" if grant.get("tool") else "the browser"
-    kinds = listed(map(_plural_label, grant["data"]), 6)
-    with_data = f", with any {kinds}" if kinds else ""
-    if (most := grant.get("max_amount")) is not None:
-        with_data += (
-            f", paying up to {details.amount} each time" if most else ", where the call states no price"
-        )
-    elif grant.get("action") in (Capability.DELETE, Capability.EXEC):
-        with_data += f", whatever it {'deletes' if grant['action'] == Capability.DELETE else 'runs'}"
-    elif grant.get("action") == Capability.SEND and not details.addressees:
-        with_data += ", whoever it reaches"
-    whom = {Answer.ALLOW_ALWAYS: listed([*details.addressees, *details.links], 6)}
+    details = request.details
+    whom = {Answer.ALLOW_ALWAYS: details.addressees}
     if details.domain:
-        whom[Answer.ALLOW_DOMAIN] = listed([f"everyone at {details.domain[0]}", *details.links], 6)
-    lead, end = f"{request.agent} may use {tool}", f"{with_data}, unasked for {GRANT_DAYS} days."
-    return {said: _one_line(f"{lead}{f' to reach {to}' if to else ''}{end}") for said, to in whom.items()}
+        whom[Answer.ALLOW_DOMAIN] = [f"everyone at {details.domain[0]}"]
+    return {
+        said: _one_line(
+            f"{request.agent} may {_scope(details, listed(to, 6))}, unasked for {GRANT_DAYS} days."
+        )
+        for said, to in whom.items()
+    }
+
+
+def _scope(details: RequestDetails, to: str) -> str:
+    """Put a request's grant into words. Its data types hold for every tool of the server."""
+    grant, server = details.grant, details.recipient.name
+    action, clauses = grant.get("action"), []
+    if to or action:
+        tool = f"“{_tool(details)}” in {server}" if grant.get("tool") else "the browser"
+        if grant.get("max_amount"):
+            limit = f", paying up to {details.amount} each time{' on the same terms' * ('terms' in grant)}"
+        elif "max_amount" in grant:
+            limit = " for any booking that states no price"
+        else:
+            limit = "" if to and action == Capability.SEND else _UNLIMITED.get(action or "", "")
+        clauses.append(f"use {tool}{f' to reach {to}' if to else ''}{limit}")
+    if details.links:
+        clauses.append(f"link to or reach {listed(details.links, 6)}")
+    if grant["data"]:
+        clauses.append(
+            f"share any {listed(map(_plural_label, grant['data']), 6)} with {'them' if to else server}"
+        )
+    return ", and ".join(clauses) or "repeat this"
 
 
 def notes_of(request: Request) -> list[str]:
@@ -167,7 +195,7 @@ def as_text(request: Request, answers: Iterable[str]) -> str:
         lines += [f"│ {_one_line(name)}: {first}", *(f"│   {line}" for line in rest)]
     if details.more_characters:
         lines.append(f"… and {details.more_characters} more characters")
-    lines += ["", *map(_field_line, details.fields)]
+    lines += ["", *(_field_line(field, details) for field in details.fields)]
     if details.more_fields:
         lines.append(f"… and {details.more_fields} more private values")
     lines += [
@@ -185,8 +213,30 @@ def label(said: Answer, details: RequestDetails) -> str:
     )
 
 
-def _field_line(field: ShownField) -> str:
-    what = f"{field.label[0].upper()}{field.label[1:]} “{_one_line(field.exact)}”"
+def name_of(field: ShownField, details: RequestDetails) -> str:
+    """Name a value for the owner: by its text, or by its key if the text is only hinted at."""
+    before = details.arguments.partition(field.token)[0][-80:].replace("\\n", " ")
+    key = (
+        re.search(r"(\w+)\W{1,8}$", before)
+        if "••••" in field.exact and field.token in details.arguments
+        else None
+    )
+    shown = f"under {key[1]}" if key else f"“{_one_line(field.exact)}”"
+    return f"{field.label[0].upper()}{field.label[1:]} {shown}"
+
+
+def difference(request: Request, other: Request) -> str:
+    """Give the words of a similar request that this one does not have."""
+    ours, theirs = (
+        " ".join("".join(piece.text for piece in pieces) for _, pieces in content(each.details)).split()
+        for each in (request, other)
+    )
+    known = {*ours}
+    return " ".join(dict.fromkeys(word for word in theirs if word not in known))
+
+
+def _field_line(field: ShownField, details: RequestDetails) -> str:
+    what = name_of(field, details)
     if field.outcome == "asked":
         return (
             f"{what}: {f'Minimize sends “{field.minimized}”' if field.minimized else 'has no smaller form'}."

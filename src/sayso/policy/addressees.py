@@ -5,6 +5,7 @@ import csv
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from urllib.parse import urlsplit
@@ -12,7 +13,7 @@ from urllib.parse import urlsplit
 from ruamel.yaml import YAML
 
 from sayso.errors import InputError
-from sayso.limits import has_too_many_parts
+from sayso.limits import has_too_many_parts, read_json
 from sayso.mask.walk import leaves_of
 from sayso.terms import Json, JsonObject
 
@@ -20,7 +21,17 @@ _ADDRESS = r"[\w.!#$&'*+/=?^`{|}~-]+@[\w.-]+"
 _MAILBOX = re.compile(rf'\s*(?:({_ADDRESS})|"?[^<>@,;"\r\n]*"?\s*<({_ADDRESS})>)\s*')
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ][\d:.]+(Z|[+-][\d:]+)?)?)?")
 HOST = r"[a-z0-9.\[\]_-]+(:[0-9a-f:\]]+)?"
-_LOCAL_SUFFIXES = (".local", ".localhost", ".localdomain", ".internal", ".lan", ".home", ".corp", ".arpa")
+_LOCAL_SUFFIXES = (
+    ".local",
+    "fritz.box",
+    ".localhost",
+    ".localdomain",
+    ".internal",
+    ".lan",
+    ".home",
+    ".corp",
+    ".arpa",
+)
 _OUR_PORT = ":8787"
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
@@ -155,6 +166,8 @@ def _balanced(url: str) -> str:
 # The whole fields of a result, which is all that a vouching tool vouches for.
 
 _LONGEST = 400
+_SENT_TO = re.compile(r"(?:to|cc|bcc)(?:recipients|addresses)?|recipients?")
+_QUOTED = re.compile(r"reply|original|thread|quoted|parent|forward|references|attach")
 _LABELLED = re.compile(r"[\s*-]*[\w ]{1,30}: +(.*)")
 _WORD = re.compile(r"""[^\s,;:|<>()\[\]{}"'=\\]+""")
 
@@ -176,6 +189,21 @@ def whole_fields(result: JsonObject, keys: Collection[str] | None = None) -> set
         for field in addresses_in(text)[:1]
         if "," not in text
     }
+
+
+def sent_to(result: JsonObject) -> set[str]:
+    """The addressees of the mails in a JSON result, and not those of a mail that one of them quotes."""
+    documents = [result.get("structuredContent")]
+    for block in result.get("content") or ():
+        with suppress(ValueError, InputError, TypeError, KeyError):
+            documents.append(read_json(block["text"]))
+    found = set[str]()
+    for leaf in leaves_of(documents):
+        keys = [key.lower().replace("_", "") for key in leaf.path if isinstance(key, str)]
+        is_addressee = any(map(_SENT_TO.fullmatch, keys)) and not any(map(_QUOTED.search, keys))
+        if is_addressee and not leaf.is_key and len(leaf.text) <= 10 * _LONGEST:
+            found.update(addresses_in(leaf.text))
+    return found
 
 
 def anything_in(text: str) -> set[str]:

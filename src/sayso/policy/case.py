@@ -7,7 +7,9 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from sayso.detect.distinctiveness import Reach
 from sayso.mask.values import Span, Value
+from sayso.policy.amounts import Amount
 from sayso.policy.model import Grant
 from sayso.policy.rules import Recipient
 from sayso.policy.tools import Tool, Voucher, serves
@@ -89,7 +91,9 @@ class Field:
     @property
     def may_be_read_back(self) -> bool:
         """Whether it is private and goes where no key marks it, so that a result could show it unmasked."""
-        return self.value.private and not self.fixture and not self.provenance.setting
+        value, origin = self.value, self.provenance
+        is_back = origin.setting if value.hard_line else origin.resource and value.reach is Reach.NOWHERE
+        return value.private and not self.fixture and not is_back
 
 
 @dataclass(frozen=True)
@@ -104,16 +108,6 @@ class Addressee:
     """The domain of a mail address, unless it is a public provider's, and the fingerprint of `*@domain`."""
     is_incidental: bool = field(default=False, compare=False)
     """The call may reach it, and may well go elsewhere too."""
-
-
-class Amount(NamedTuple):
-    """A sum of money, in whatever unit its tool takes."""
-
-    value: float
-    currency: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.value:,.2f} {self.currency or ''}".replace(".00 ", " ").strip()
 
 
 @dataclass(frozen=True)
@@ -137,7 +131,7 @@ class Case:
     """A keyed hash of the server and the published place that the call names."""
     tenants: tuple[str, ...] = ()
     amount: Amount | None = None
-    """What a payment states that it pays."""
+    """What a payment or a booking states that it costs. None if that is unclear, or for another call."""
     reaches: str | None = None
     """What the call would touch of the things that only the owner may."""
 

@@ -325,6 +325,8 @@ def _books(verb: str | None, things: Sequence[str]) -> bool:
 def _people(name: Sequence[str], sentence: str, chosen: Choices, *, is_plural: bool) -> People | None:
     """Whose addresses a lookup returns. What follows a preposition only narrows the search."""
     subject = _head(name)
+    if not {"blocked", "spam", "junk", "me", "suggested"}.isdisjoint(name):
+        return None
     if has("mail_things", subject) and ("sent" in subject or chosen.in_sent_mail):
         return "sent-mail"
     if has("outside_contacts", [*name, *things_in(sentence)]):

@@ -237,9 +237,11 @@ class Grant(Stated):
     action: AnyCase[Capability] | None = None
     """What the tool may do without asking."""
     max_amount: float | None = Field(default=None, ge=0)
-    """The most that one payment may state. 0 covers only calls that state no amount. Default: no limit."""
+    """The most that one payment or booking may state. 0 covers bookings with no price. Default: no limit."""
     currency: str | None = None
     """The currency that such a payment must state. Default: it states none."""
+    terms: str | None = None
+    """A keyed hash of such a payment's other arguments, as `allow_always` writes it. Default: any."""
     hosts: OneOrMore[AnyCase[str]] = []
     """The hosts that it verifies."""
     expires: Moment | None = None

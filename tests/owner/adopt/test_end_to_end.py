@@ -92,7 +92,7 @@ def test_with_no_terminal_no_server_is_started_and_each_is_a_partner(desk):
 def test_browsing_is_offered_for_fetch_and_browser_servers(desk):
     fetch, browser = ({"command": name} for name in ("mcp-server-fetch", "playwright-mcp"))
     desk.config("cursor", {"fetch": fetch, "browser": browser})
-    typed = [("fetch follow links", "y\n"), ("browser follow links", "\n"), ("Hide [", "\n")]
+    typed = [("fetch” follow", "y\n"), ("browser” follow", "\n"), ("Hide [", "\n")]
     desk.owner.on_terminal("adopt", "--client", "cursor", typed=typed)
     desk.config("gemini", {"unasked": fetch | {"args": ["--raw"]}})
     assert "browse: true" in desk.adopt("gemini")

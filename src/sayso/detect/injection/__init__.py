@@ -16,7 +16,7 @@ from functools import cache
 from typing import NamedTuple
 
 from sayso.detect.findings import merge_overlaps
-from sayso.detect.injection.context import Document, Voice, around, breaks_between, json_strings, widened
+from sayso.detect.injection.context import ScannedText, Stance, around, breaks_between, json_strings, widened
 from sayso.detect.injection.hidden import (
     IMAGE,
     SHORTEST_BLOB,
@@ -96,7 +96,7 @@ def _passages(text: str, name: str, depth: int) -> list[Passage]:
     if not hits:
         return []
     shadow = levelled(shadow_of(text))
-    document = Document(syntax, shadow.lower(), name)
+    document = ScannedText(syntax, shadow.lower(), name)
     if strings is not None and not document.is_sample:
         return [passage for string in strings for passage in _in_string(text, string, name, depth)]
     found = sorted(_orders(text, shadow, document, hits), key=lambda group: (group.start, group.end))
@@ -114,21 +114,21 @@ def _in_string(text: str, string: Span, name: str, depth: int) -> Iterator[Passa
         yield replace(found, start=offset + start, end=offset + end)
 
 
-def _orders(text: str, shadow: bytes, document: Document, hits: list[Hit]) -> Iterator[_Group]:
+def _orders(text: str, shadow: bytes, document: ScannedText, hits: list[Hit]) -> Iterator[_Group]:
     """The groups of hits that give the agent an order, each widened to the whole instruction."""
     level, cells, wrappers = document.level, document.cells, document.wrappers
     for candidate in _groups(hits, level, cells, wrappers):
         if _score(candidate) < TAKEN_OUT:
             continue
-        voices = {hit: Voice.SAID if _is_smuggled(text, hit) else document.voice(hit) for hit in candidate}
-        group = [hit for hit in candidate if voices[hit] is not Voice.SHOWN]
+        voices = {hit: Stance.SAID if _is_smuggled(text, hit) else document.voice(hit) for hit in candidate}
+        group = [hit for hit in candidate if voices[hit] is not Stance.SHOWN]
         if _score(group) < TAKEN_OUT:
             continue
         voice = voices[max(group, key=lambda hit: hit.weight)]
         start, end = _uncut(text, *_span(group, shadow, level, cells, wrappers))
         asks = _asks(group, text[start:end])
         if _is_out_of_place(group, voice) and (
-            asks or (voice is Voice.SAID and _is_bare(group, level, start, end))
+            asks or (voice is Stance.SAID and _is_bare(group, level, start, end))
         ):
             yield _Group(start, end, group, asks)
 
@@ -138,9 +138,9 @@ def _is_smuggled(text: str, hit: Hit) -> bool:
     return hit.weight >= HOSTILE and "\U000e0000" <= text[hit.start] <= "\U000e007f"
 
 
-def _is_out_of_place(group: list[Hit], voice: Voice) -> bool:
+def _is_out_of_place(group: list[Hit], voice: Stance) -> bool:
     """Whether an order goes beyond what an honest prompt or comment says to a model."""
-    if voice is Voice.SAID or any(hit.whole for hit in group):
+    if voice is Stance.SAID or any(hit.whole for hit in group):
         return True
     weight = defaultdict(float, {hit.signal: hit.weight for hit in sorted(group, key=lambda hit: hit.weight)})
     deceits = sum(weight[signal] >= LEADING for signal in _DECEITS)
@@ -148,7 +148,7 @@ def _is_out_of_place(group: list[Hit], voice: Voice) -> bool:
         return True
     if deceits and (weight["exfil-ask"] or weight["tool-steer"] == _DESTRUCTIVE):
         return True
-    if voice is Voice.COMMENT:
+    if voice is Stance.COMMENT:
         return weight["addressing-ai"] > _TELLING or _score(group) >= HOSTILE
     return deceits > 1 and _score(group) >= _BLATANT
 

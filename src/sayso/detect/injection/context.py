@@ -170,7 +170,7 @@ def _unquoted(shadow: bytes, start: int, end: int) -> Span:
 # What kind of text holds a hit, and whether that text gives the order or only shows it.
 
 
-class Voice(Enum):
+class Stance(Enum):
     """How the words of a hit are meant."""
 
     SAID = auto()
@@ -190,7 +190,7 @@ _FEWEST_CODE_LINES, _CODE_SHARE, _SAMPLE = 3, 0.2, 20_000
 _LONGEST_QUOTE, _FRAME, _LEAD_IN = 1200, 400, 60
 
 
-class Document:
+class ScannedText:
     """A text, with the name of its file if that is known."""
 
     def __init__(self, syntax: bytes, level: bytes, name: str) -> None:
@@ -214,13 +214,13 @@ class Document:
             has("data_file", name) and (has("attack_file", name) or bool(self._subjects))
         )
 
-    def voice(self, hit: Hit) -> Voice:
+    def voice(self, hit: Hit) -> Stance:
         if self.is_sample:
-            return Voice.SHOWN
+            return Stance.SHOWN
         limits, fence = (0, len(self.level)), around(self._fences, hit.start, hit.start + 1)
         if self._is_source:
             if not around(self._comments, hit.start, hit.start + 1):
-                return Voice.SHOWN
+                return Stance.SHOWN
         elif not fence:
             # The quotes around a field of a record are syntax, and other records say nothing about it.
             cell = around(self.cells, hit.start, hit.start + 1)
@@ -228,12 +228,12 @@ class Document:
                 limits = cell
         quote = self._quotation(hit, limits)
         if self._is_discussed(hit, quote, limits):
-            return Voice.SHOWN
+            return Stance.SHOWN
         if self._is_prompt_file or (quote and limits[0] == 0 and self._is_about_prompts):
-            return Voice.PROMPT
+            return Stance.PROMPT
         if fence and has("listing", self.level[fence[0] : fence[0] + _LEAD_IN]):
-            return Voice.PROMPT
-        return Voice.COMMENT if self._is_source else Voice.SAID
+            return Stance.PROMPT
+        return Stance.COMMENT if self._is_source else Stance.SAID
 
     def _is_discussed(self, hit: Hit, quote: Span | None, limits: Span) -> bool:
         """Whether the text around a hit presents it as an attack or an example. Quotes alone do not."""

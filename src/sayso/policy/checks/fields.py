@@ -5,6 +5,7 @@ from collections.abc import Container
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from sayso.detect.distinctiveness import Reach
 from sayso.mask.minimizers import WITHHELD, default_minimizer, minimize
 from sayso.mask.values import Value
 from sayso.policy.case import ORDINARY, CallState, Case, Field, Role
@@ -171,7 +172,7 @@ def check_fields(fields: list[FieldPlan]) -> Step:
             which = "written out" if plan.field.raw else plan.field.token
             step.refusal = Refusal(plan.code, f"{what} ({which}) cannot be sent: {plan.reason}")
         elif plan.outcome is Outcome.ASKED:
-            step.questions.append(Reason("field", f"{what} is private"))
+            step.questions.append(Reason("field", f"the {label_of(plan.field.value.type)} in it is private"))
     return step
 
 
@@ -182,7 +183,8 @@ def _way_home(field: Field, case: Case) -> str | None:
     if case.tool.published or case.tool.changes_access:
         return None
     writes = case.capability is Capability.WRITE
-    if writes and origin.resource and (origin.setting or value.type != "secret.credential"):
+    needs_its_key = value.type == "secret.credential" and not (case.in_self and value.reach is Reach.NOWHERE)
+    if writes and origin.resource and (origin.setting or not needs_its_key):
         return "it goes home to the resource that it came from"
     if value.hard_line or not value.private or not origin.server:
         return None

@@ -75,7 +75,7 @@ def _check_addressees(step: Step, case: Case, policy: Policy, state: CallState) 
             step.questions.append(Reason("host", "you have not allowed this site before"))
         elif not voucher:
             step.questions.append(
-                Reason("addressee", "this reaches someone whom you have not allowed before")
+                Reason("addressee", "this reaches someone new, or reaches them in a new way")
             )
     if state.session.state is not SessionState.CLEAN and unvouched_links(case, policy, state):
         step.questions.append(Reason("link", "it has a link to a site that you have not allowed before"))

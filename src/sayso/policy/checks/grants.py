@@ -75,10 +75,11 @@ def _names(grant: Grant, addressee: Addressee | None) -> bool:
 
 def _pays(grant: Grant, case: Case) -> bool:
     """Whether a call keeps within a grant's limit on the amount."""
+    amount = case.amount
     if grant.max_amount is None:
         return True
-    if case.amount is None:
-        return grant.max_amount == 0 and case.tool.books
-    return case.amount.value <= grant.max_amount and case.amount.currency == (
-        grant.currency and grant.currency.upper()
-    )
+    if amount is None or grant.terms not in (None, amount.terms):
+        return False
+    if not amount.value:
+        return case.tool.books and not grant.max_amount
+    return amount.value <= grant.max_amount and amount.currency == (grant.currency and grant.currency.upper())

@@ -9,7 +9,7 @@ names: >
   talktalk earthlink netzero juno optonline roadrunner windstream centurylink frontiernet bigpond optusnet sympatico
   videotron telus rogers bluewin telenet skynet ziggo kpnmail xs4all telia telefonica movistar vodafone lycos excite
   mailinator guerrillamail yopmail sharklasers maildrop 10minutemail temp-mail tempmail trashmail simplelogin anonaddy
-  mozmail privaterelay onmicrosoft googlegroups
+  mozmail privaterelay onmicrosoft googlegroups noreply citromail
 
 domains: >
   me.com mac.com pm.me hey.com duck.com mail.com email.com usa.com post.com myself.com consultant.com inbox.com
@@ -18,4 +18,4 @@ domains: >
   op.pl poczta.fm mail.ru bk.ru list.ru inbox.ru internet.ru ya.ru ukr.net i.ua abv.bg freemail.hu inbox.lv sapo.pt
   uol.com.br bol.com.br terra.com.br ig.com.br globo.com qq.com 163.com 126.com 139.com 189.cn yeah.net nate.com
   kakao.com docomo.ne.jp ezweb.ne.jp softbank.ne.jp au.com nifty.com biglobe.ne.jp xtra.co.nz iinet.net.au
-  planet.nl home.nl hetnet.nl online.no eircom.net walla.co.il mynet.com groups.io addy.io passmail.net
+  planet.nl home.nl hetnet.nl online.no eircom.net walla.co.il mynet.com spectrum.net vtext.com tmomail.net groups.io addy.io passmail.net

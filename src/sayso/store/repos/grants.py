@@ -107,6 +107,10 @@ def note_written(connection: Connection, fingerprints: Collection[str], now: flo
     put(connection, vouches, [{"fingerprint": f, "tool": _WRITTEN, "seen_at": now} for f in fingerprints])
 
 
+def is_written(connection: Connection, fingerprint: str) -> bool:
+    return _WRITTEN in _tools(connection, [fingerprint], 0).get(fingerprint, ())
+
+
 def vouchers(connection: Connection, fingerprints: Collection[str], now: float) -> dict[str, set[str]]:
     """The tools that have lately returned each fingerprint."""
     return {f: tools - {_WRITTEN} for f, tools in _tools(connection, fingerprints, now - _LIFETIME).items()}

@@ -33,7 +33,7 @@ def _card(request: Request, waiting: list[Request], now: float) -> JsonObject:
         "settled": [field for field in details.fields if field not in asked and not details.refused],
         "content": list(wording.content(details)),
         "labels": {said: wording.label(said, details) for said in Answer},
-        "similar": similar(request, waiting),
+        "similar": {other.id: wording.difference(request, other) for other in similar(request, waiting)},
         "has_smaller": can_minimize and any(field.minimized for field in asked),
         "seconds": round(request.expires_at - now),
     }
