@@ -115,6 +115,7 @@ def test_a_detail_stays_masked_within_its_record(bench):
         ("locale/fi/app.yml", 'password: "Anna tunnussana"\nlast_name: Sukunimesi'),
         ("app/login.py", 'login(email="user@example.com", password="changeme", card="4242 4242 4242 4242")'),
         ("tests/users.json", '{"email": "foo@bar.com", "password": "s3cr3t", "phone": "+1 202 555 0143"}'),
+        ("a.go", "\tconn.SetPasswords(passwords)\n\tm.lock.Unlock()\n"),
         ("README.md", "docker run -e POSTGRES_PASSWORD=mysecretpassword postgres"),
         ("a.eml", "Message-ID: <a1b2@mail.corp.io>\nReferences: <x1@corp.io>\n <x2@corp.io>\n"),
         ("a.json", '{"message_id": "<a1b2@mail.corp.io>", "in_reply_to": "c3@corp.io"}'),

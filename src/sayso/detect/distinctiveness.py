@@ -128,7 +128,8 @@ def _reach_of_name(text: str) -> Reach:
     if frequency(word) >= _FREQUENT:
         return Reach.NOWHERE
     is_short = len(word) <= (3 if word.isascii() else 2)
-    return Reach.RECORD if is_short or frequency(word) >= _COMMON else Reach.EVERYWHERE
+    # In lower case it is a login, which names files and variables too.
+    return Reach.RECORD if is_short or text.islower() or frequency(word) >= _COMMON else Reach.EVERYWHERE
 
 
 def _reach_of_number(text: str, data_type: str) -> Reach:

@@ -100,6 +100,8 @@ def _is_header(text: str, start: int, line: str, names: list[str], delimiter: st
         # psql indents a lone column above its rule; a heading in a document is not indented.
         alone = line.startswith(" ") if ruled else start <= 1 and names[0].count(" ") <= 1
         return alone and not is_code(text, start)
+    if line.startswith("\t") and sum(map(bool, names)) == 1:
+        return False  # an indented line of source code
     if ruled and delimiter != ",":
         return True
     above = text[line_start(text, max(0, start - 1), _LONGEST_HEADER) : start]
