@@ -36,7 +36,16 @@ def search(bench, query, reply="ok"):
 
 @pytest.mark.parametrize(
     "word",
-    ["incorrect", "postgres", "miniflux", "Sonnenschein", "not my password", "python3", "release-2024"],
+    [
+        "incorrect",
+        "postgres",
+        "miniflux",
+        "Sonnenschein",
+        "not my password",
+        "python3",
+        "release-2024",
+        "08-no-auth.cpp",
+    ],
 )
 def test_an_ordinary_password_is_masked_under_its_key_and_is_just_text_elsewhere(bench, word):
     seen = bench.read("compose.yml", f'image: {word}:16\nDB_PASSWORD: "{word}"\n')

@@ -30,6 +30,7 @@ _JOINERS = frozenset("_-./:,;='’\"&()<>[]{}")
 _SEQUENCES = "01234567890 9876543210 abcdefghijklmnopqrstuvwxyz qwertyuiop asdfghjkl zxcvbnm"
 _WORDS_AND_NUMBER = re.compile(r"(?!.*[_-](?:19|20)\d\d$)[A-Za-z_-]{6,40}\d{2,8}")
 _DATE_OR_HOST = re.compile(r"^(?:19|20)\d\d\D?[01]\d\D?[0-3]\d$|^\d\d?\D\d\d?\D(?:19|20)\d\d$|:|\.\d+\.\d+\.")
+_FILE_NAME = re.compile(r"[a-z\d_./-]+\.[a-z]{1,4}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _ROUND_DATE = re.compile(r"(?<!\d)(?:0?1\D{1,4}(?:0?1|jan)|jan\w* 0?1|12\D31|31\D{1,4}(?:12|dec))(?!\d)")
 _UNSPEAKABLE = re.compile(r"[^aeiouy]{4}|[aeiou]{4}|q[^u]|[jvwxz][^aeiouyhlrsn]|^[^aeiouy]*$")
@@ -53,7 +54,7 @@ def reach_of(value: str, data_type: str) -> Reach:
         return _reach_of_name(text)
     if not any(map(str.isalpha, text)):
         return _reach_of_number(text, data_type)
-    if len(text) <= 3:
+    if len(text) <= 3 or (_FILE_NAME.fullmatch(text) and is_wordy(text)):
         return Reach.NOWHERE
     if is_wordy(text, or_speakable=data_type == _CREDENTIAL) and not _has_more_than_words(text):
         return Reach.EVERYWHERE if data_type == _CREDENTIAL and _is_passphrase(text) else Reach.NOWHERE
