@@ -79,6 +79,8 @@ _REMARK_KEYS = ("description", "explanation", "justification")
 
 @dataclass(frozen=True)
 class SelfProtection:
+    """Tells whether a call reaches Sayso's own files or commands, or a client's settings."""
+
     home: Path
     files: Sequence[Path]
     """The active policy, and the files that it names."""

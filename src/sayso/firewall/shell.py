@@ -33,6 +33,8 @@ class FileAccess(IntEnum):
 
 
 class Touch(NamedTuple):
+    """A path that a command names, and what it may do there."""
+
     path: str
     access: FileAccess
     is_glob: bool = False
@@ -40,6 +42,8 @@ class Touch(NamedTuple):
 
 @dataclass
 class Effects:
+    """What a command line may do that only the owner should."""
+
     touches: list[Touch] = field(default_factory=list)
     runs_sayso: bool = False
     uses_settings: bool = False  # one of Sayso's environment variables

@@ -33,6 +33,8 @@ class Choices(NamedTuple):
 
 @dataclass(frozen=True)
 class Guess:
+    """What a tool's own definition suggests that it does."""
+
     capability: Capability
     source: str
     verb: str | None

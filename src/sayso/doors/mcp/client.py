@@ -39,6 +39,8 @@ class Link:
 
 
 class Peer:
+    """The client, as one of its requests shows it."""
+
     def __init__(self, ctx: Context) -> None:
         self.ctx = ctx
         self.method = ctx.method
@@ -154,6 +156,8 @@ class _Question:
 
 
 class Exchange:
+    """One call that spans several rounds, because its server has questions for the client."""
+
     def __init__(self, peer: Peer) -> None:
         self.peer = peer
         """The latest round's."""
