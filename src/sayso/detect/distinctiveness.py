@@ -40,7 +40,7 @@ _GRAMMAR, _FREQUENT, _COMMON = 7, 5, 3
 _STRONG_BITS, _GENERATED_BITS, _CHOSEN_BITS, _PHRASE_BITS = 26, 32, 36, 44
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 16)
 def reach_of(value: str, data_type: str) -> Reach:
     """Judge a value that was read in a source of the owner's."""
     text = value.strip()

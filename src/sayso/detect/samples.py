@@ -147,6 +147,7 @@ _FOR_EXAMPLE = re.compile(r"(?i)\b(?:e\.g\.|i\.e\.|for example|such as),?\s[^\n.
 _HOST = re.compile(r"""\bhost(?:name)?["']? ?[:=] ?["']$""")
 _SOURCE_FENCE = re.compile(r"```(?:[jt]sx?|javascript|typescript|py|python)\s")
 _ID_KEY = r"(?:(?:message|msg|content)[ _-]?ids?|(?:in[ _-]?)?reply[ _-]?to[ _-]?id|in[ _-]?reply[ _-]?to)"
+_MAY_BE_ID = re.compile(r"(?i)id|reply|references")
 _MESSAGE_ID = re.compile(
     rf"""(?:{_ID_KEY}[\\"']*\s?[:=][\s\\"'\[]*<?|(?:{_ID_KEY}|references)[\\"']*\s?[:=]"""
     r"""(?:[\s\\"',\[]|\\[rn]|<[^<>\s]++>)*+<|\bcid:)$"""
@@ -164,9 +165,11 @@ def is_example(finding: Finding, text: str, key: str | None = None) -> bool:
         return False
     value = text[start:end]
     if finding.kind == "EMAIL":
-        is_possible = key or text[start - 1 : start] in ("<", ":") or "id" in before(text, start, 20)
-        lead = f"{key}:" * (start < 1000) + text[max(0, start - 1000) : start] if is_possible else ""
-        return _MESSAGE_ID.search(lead.lower()) is not None
+        lead = (
+            f"{key}:" * (start < 1000)
+            + text[max(0, start - (1000 if text[start - 1] == "<" else 40)) : start]
+        )
+        return bool(_MAY_BE_ID.search(lead) and _MESSAGE_ID.search(lead.lower()))
     if finding.kind == "NAME":
         stock = value.title() in _listed("names") or (value.isalpha() and value.islower())
         return stock and _is_in_manual(text, start)
@@ -185,9 +188,9 @@ def is_example(finding: Finding, text: str, key: str | None = None) -> bool:
 
 def _is_caption(value: str) -> bool:
     """Whether a value is the word for a password, alone and capitalised or among other words."""
-    words = f" {' '.join(fold(value).split())} "
     if any(map(str.isdigit, value)) or (" " not in value and value.isascii() and not value.istitle()):
         return False
+    words = f" {' '.join(fold(value).split())} "
     return any(caption in words for caption in _captions())
 
 

@@ -97,9 +97,9 @@ class Inbound:
         found |= {value: store.vault.token_for(self.agent, value) for value in read}
         store.vault.keep(connection, self.agent, found, self.now)
         keep_tails(connection, store.cipher, self.agent, masked.tails)
-        # A whole server or a web page is too wide a place for what a stranger may have chosen.
+        # A whole server is too wide a place: each of its results would be searched for every detail.
         is_narrow = source.places and source.writer in (Writer.OWNER, Writer.STRANGER)
-        sighted = (value for value in found if is_narrow or not value.confined)
+        sighted = (v for v in found if is_narrow or ("health" in v.type and not v.confined))
         store.vault.sight(connection, self._around(source), sighted, restored=False)
         store.origins.add(connection, source.server, self._origins(masked, read, source))
         sessions.note_values(store, connection, self.agent, Kind.HARMLESS, masked.harmless, self.now)

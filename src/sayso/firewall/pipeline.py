@@ -103,7 +103,7 @@ class Pipeline:
                 return Attempt.refused(Refusal(Code.UPSTREAM_FAILED, str(error)), cleared.entry)
             raise
         finish = partial(self.finish, cleared, reply, failed)
-        attempt = self._at_once(reply, finish) or await in_thread_regardless(finish)
+        attempt = self._at_once([cleared.arguments, reply], finish) or await in_thread_regardless(finish)
         if call.is_method or failed or attempt.refusal or not cleared.changes:
             return attempt
         # The agent must not believe that the server got what it did not.

@@ -148,8 +148,9 @@ class Finder:
 
     def _in_records(self, text: str, private: Sequence[Span]) -> list[Span]:
         """Find known details that make a full name, or stand in one line with a distinctive value."""
+        taken = {span[:2] for span in private}
         details = sorted(self._details.find(text), key=lambda span: span.start)
-        if not details:
+        if all(span[:2] in taken for span in details):
             return []
         found = [span for pair in pairwise(details) if _is_full_name(text, *pair) for span in pair]
         people = (span for span in private if not span.value.type.startswith(("network.", "inferred.")))

@@ -106,13 +106,12 @@ def _fold(text: str) -> str:
 def _stands_alone(text: str, start: int, end: int, value: Value) -> bool:
     if end - start >= _LONG:  # no part of another word by chance
         return True
-    is_distinctive = value.hard_line and value.reach is Reach.EVERYWHERE
-    if is_distinctive and end - start >= 8 and not text[start:end].isdigit():
-        return True
     glued_before = start > 0 and _joins(text[start - 1]) and _joins(text[start])
-    if glued_before and not _ESCAPE_BEFORE.search(text, max(0, start - 6), start):
-        return False
-    return not (end < len(text) and _joins(text[end]) and _joins(text[end - 1]))
+    glued_before = glued_before and not _ESCAPE_BEFORE.search(text, max(0, start - 6), start)
+    if not (glued_before or (end < len(text) and _joins(text[end]) and _joins(text[end - 1]))):
+        return True
+    is_long_secret = value.hard_line and end - start >= 8 and not text[start:end].isdigit()
+    return is_long_secret and value.reach is Reach.EVERYWHERE
 
 
 def _joins(character: str) -> bool:
