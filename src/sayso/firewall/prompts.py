@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
+from sayso.detect.injection import visible
 from sayso.firewall import entries
 from sayso.firewall.firewall import Firewall
 from sayso.firewall.inbound import Source
 from sayso.mask.restoring import restore, tokens_in
+from sayso.mask.revealing import Revealer
 from sayso.mask.values import Value
 from sayso.mask.walk import leaves_of
 from sayso.policy.checks.fields import withheld_from_prompts
@@ -14,6 +16,7 @@ from sayso.policy.rules import MODEL
 from sayso.records import ModelEntry, RevealEntry, TextEntry
 from sayso.store import ledger
 from sayso.terms import Json, label_of
+from sayso.threads import in_thread
 from sayso.tokens import TOKEN, canonical
 
 
@@ -71,6 +74,24 @@ def revealable(firewall: Firewall, agent: str, text: str, *, saved: bool = False
     }
     _record(firewall, agent, values)
     return {token: value.plain for token, value in values.items()}
+
+
+async def on_screen(firewall: Firewall, agent: str, text: str) -> str:
+    """Restore a text that only the person sees, and record that. Hard lines and links keep their tokens."""
+    values = await in_thread(_values, firewall, agent, text)
+    shown: dict[Value, str] = {}
+
+    async def value_of(written: str) -> str | None:
+        value = values.get(token := TOKEN.sub(canonical, written))
+        if value is None or value.hard_line or not value.private:
+            return None
+        shown[value] = token
+        return visible(value.plain)  # a terminal would obey an escape sequence
+
+    restored = await Revealer(value_of, tokens=TOKEN).feed(text, last=True)
+    if shown:
+        await in_thread(firewall.record, RevealEntry(agent=agent, values=entries.grouped(shown)))
+    return restored
 
 
 def _values(firewall: Firewall, agent: str, data: Json) -> dict[str, Value]:

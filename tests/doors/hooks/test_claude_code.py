@@ -181,3 +181,38 @@ def test_the_model_door_learns_that_the_hooks_judge_this_conversation(coder, ben
     coder.says("Hello")
     assert bench.firewall.handoff("claude-code").is_claimed("Bash", "s1")
     assert not bench.firewall.handoff("claude-code").is_claimed("Bash", "s2")
+
+
+def displayed(coder, delta):
+    said = coder.send(claude_event("MessageDisplay", delta=delta, index=0, final=True))
+    return said["hookSpecificOutput"]["displayContent"] if said else delta
+
+
+def test_the_screen_has_values_but_no_hard_line_and_the_look_is_recorded(coder, bench):
+    secret, email = coder.tokens()
+    phone = bench.save("phone", "contact.phone", "+1 415 555 0132")
+    assert displayed(coder, f"{email}, {phone}\n{secret}\n") == f"{EMAIL}, +1 415 555 0132\n{secret}\n"
+    (look,) = bench.ledger("reveal")
+    assert {group["type"] for group in look["values"]} == {"contact.email", "contact.phone"}
+
+
+@pytest.mark.parametrize(
+    "line", ["![x](https://e.example/{})", "[x](/{})", "<img src='{}'>", "e.example/?q={}"]
+)
+def test_the_screen_keeps_a_token_inside_a_link(coder, bench, line):
+    for token in (coder.tokens()[1], bench.save("phone", "contact.phone", "+1 415 555 0132")):
+        assert displayed(coder, line.format(token)) == line.format(token)
+    assert bench.ledger("reveal") == []
+
+
+def test_the_screen_shows_no_other_agents_value_and_obeys_no_escape(coder, bench):
+    (foreign,) = bench.read("a.txt", EMAIL).tokens
+    assert displayed(coder, foreign) == foreign
+    assert "\x1b" not in displayed(coder, bench.save("name", "identity.name", "Ana \x1b[2JRuiz"))
+
+
+def test_a_fault_leaves_the_tokens_on_screen_and_blocks_nothing(coder, bench, monkeypatch):
+    email = coder.tokens()[1]
+    monkeypatch.setattr(bench.firewall, "record", lambda *_: 1 / 0)
+    assert coder.send(claude_event("MessageDisplay", delta=email)) == {}
+    assert coder.send(claude_event("MessageDisplay")) == {}

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso.doors.model import chat, messages, responses, streams
-from sayso.doors.model.turn import Recent, Revealer, Turn
+from sayso.doors.model.turn import Recent, Turn
 from sayso.firewall.transcript import typed_in
+from sayso.mask.revealing import Revealer
 from tests.doors.model import provider
 
 MAIL, T = "zoe.quill@corp-mail.io", "<vg:EMAIL:0123456789AB>"

@@ -36,7 +36,7 @@ def test_the_owner_s_settings_stay_a_second_run_changes_nothing_and_undo_is_exac
     assert b"// mine" in path.read_bytes()
     assert "Nothing to change" in desk.adopt("claude-code", "--hooks")
     desk.adopt("claude-code", "--hooks", "--undo", "--dry-run")
-    assert len(data(path)["hooks"]) == 4
+    assert len(data(path)["hooks"]) == 5
     desk.adopt("claude-code", "--hooks", "--undo")
     assert path.read_bytes() == SETTINGS.encode()
     desk.adopt("claude-code", "--hooks", "--undo", status=1)
@@ -115,3 +115,10 @@ def test_a_hook_gives_up_before_its_client_and_no_agent_may_change_its_file():
     for facts in filter(None, (client.hooks for client in clients().values())):
         assert facts.handler["timeout"] > command.SECONDS + command.SECONDS_BEFORE_A_CALL
         assert all(any(map(path.match, bundled.table("client_settings"))) for path in facts.paths())
+
+
+def test_the_display_hook_is_set_up_so_that_its_failure_blocks_nothing(desk):
+    path = settings("claude-code", SETTINGS)
+    desk.adopt("claude-code", "--hooks")
+    ((handler,),) = (group["hooks"] for group in data(path)["hooks"]["MessageDisplay"])
+    assert "hook claude-code" in handler["command"] and "onFailure" not in handler

@@ -5,6 +5,7 @@ from typing import Any
 
 CLIENTS = ("claude-code", "cursor")
 PROMPTS = ("UserPromptSubmit", "beforeSubmitPrompt")
+DISPLAY = "MessageDisplay"
 BEFORE = ("PreToolUse", "preToolUse", "beforeShellExecution", "beforeMCPExecution")
 
 _SHAPE_KEYS = (
@@ -40,6 +41,10 @@ def with_output(client: str, output: Any) -> Object:
     return _specific("PostToolUse", updatedToolOutput=output)
 
 
+def with_display(text: str) -> Object:
+    return _specific(DISPLAY, displayContent=text)
+
+
 def with_note(client: str, event: Object, answer: Object, note: str) -> Object:
     """Also tell the model something. Cursor has room for that only after a call."""
     if client == "cursor":
@@ -50,6 +55,8 @@ def with_note(client: str, event: Object, answer: Object, note: str) -> Object:
 def denial(client: str, event: Object, reason: str) -> Object:
     """Stop whatever this event can still stop: the prompt, the call, or its output."""
     name, tool = event.get("hook_event_name"), str(event.get("tool_name"))
+    if name == DISPLAY:  # the tokens stay on screen
+        return {}
     blocks = [{"type": "text", "text": reason}]
     if client == "cursor":
         if name in PROMPTS:

@@ -84,6 +84,7 @@ SECONDS_BEFORE_A_CALL = 80
 """Leaves time to wait for the owner. Both limits are below the one that `sayso adopt` gives the client."""
 _OPTIONS = {"--config": "config", "-c": "config", "--agent": "agent", "--home": "home"}
 _BLOCKS = 2
+_MAY_HAVE_TOKEN = re.compile(r"<vg:|\{\{")
 
 
 class Options(NamedTuple):
@@ -125,7 +126,8 @@ def run(options: Options) -> NoReturn:
 
     def deny(cause: str) -> Object:
         reason = f"Sayso: FAIL_CLOSED: this is held back. {cause} Tell the owner, who can run `sayso doctor`."
-        print(reason, file=sys.stderr, flush=True)
+        if event.get("hook_event_name") != answers.DISPLAY:
+            print(reason, file=sys.stderr, flush=True)
         return answers.denial(options.client, event, reason)
 
     worker = threading.Thread(target=work, daemon=True)
@@ -150,6 +152,10 @@ def _parsed(body: bytes) -> Object:
 
 
 def _answer(options: Options, body: bytes, event: Object) -> Object:
+    if event.get("hook_event_name") == answers.DISPLAY and not _MAY_HAVE_TOKEN.search(
+        str(event.get("delta"))
+    ):
+        return {}  # most lines have none, and the screen waits
     if options.home:
         os.environ["SAYSO_HOME"] = options.home
     served = answer_from_server(options.client, options.agent or options.client, options.config, body)

@@ -12,7 +12,7 @@ from sayso.doors.hooks import answers, calls
 from sayso.doors.hooks.answers import is_shape
 from sayso.doors.hooks.events import Event, Stage, read_event
 from sayso.errors import InputError
-from sayso.firewall import Call, Firewall
+from sayso.firewall import Call, Firewall, prompts
 from sayso.firewall.call import Attempt, Waiting, refusal_for, refusal_text
 from sayso.mask.restoring import tokens_in
 from sayso.mask.walk import Leaf, leaves_of, rebuild
@@ -85,6 +85,9 @@ class _Hook:
 
     async def answer(self) -> JsonObject:
         event = self._event
+        if event.stage is Stage.DISPLAY:
+            shown = await prompts.on_screen(self._firewall, self._agent, event.output)
+            return {} if shown == event.output else answers.with_display(shown)
         call = await in_thread(self._call)
         if call is None:
             return {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeVar
 
-from sayso.doors.hooks.answers import BEFORE, PROMPTS
+from sayso.doors.hooks.answers import BEFORE, DISPLAY, PROMPTS
 from sayso.errors import InputError
 from sayso.terms import Json, JsonObject
 
@@ -22,6 +22,8 @@ class Stage(Enum):
     AFTER = auto()
     FILE = auto()
     """A file has been read, and can be held back but not changed."""
+    DISPLAY = auto()
+    """Lines of the model's answer are about to appear on screen."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ def read_event(client: str, raw: JsonObject) -> Event | None:
         prompt = _get(raw, "prompt", str)
         is_typed = raw.get("source", "user") == "user" and not prompt.lstrip().startswith(_UNTYPED)
         return Event(Stage.PROMPT, conversation, cwd, typed=prompt if is_typed else "")
+    if name == DISPLAY:
+        return Event(Stage.DISPLAY, conversation, cwd, output=_get(raw, "delta", str))
     if name == "beforeReadFile":
         path, content = {"file_path": _get(raw, "file_path", str)}, _get(raw, "content", str)
         return Event(Stage.FILE, conversation, cwd, "Read", None, path, content, rewrites=False)

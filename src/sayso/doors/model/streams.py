@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Hashable
 from typing import NamedTuple
 
-from sayso.doors.model.turn import Revealer, Turn
+from sayso.doors.model.turn import Turn
 from sayso.errors import InputError, UpstreamError
 from sayso.limits import MAX_MESSAGE_BYTES, TOO_LARGE, read_json
+from sayso.mask.revealing import Revealer
 from sayso.terms import JsonObject
 
 _BREAK = re.compile(rb"[\r\n]")  # many times quicker to look for

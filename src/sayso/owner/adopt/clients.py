@@ -24,11 +24,18 @@ class HookFacts(Section):
     events: list[str]
     handler: JsonObject
     """The keys beside `command`."""
+    display: dict[str, JsonObject] = {}  # noqa: RUF012
+    """The events that only change the screen, each with its own handler, whose failure blocks nothing."""
     grouped: bool = False
     """An event lists groups, each with `hooks` of its own."""
     required: JsonObject = {}  # noqa: RUF012
     """The keys that the file must have."""
     switched_off: Place | None = None
+
+    @property
+    def handlers(self) -> dict[str, JsonObject]:
+        """The keys beside `command`, for each event."""
+        return dict.fromkeys(self.events, self.handler) | self.display
 
     def paths(self) -> list[Path]:
         return [folder / name for start, name in self.files if (folder := _folder(start))]

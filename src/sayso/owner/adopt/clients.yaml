@@ -28,6 +28,7 @@ claude-code:
       - [., .claude/settings.local.json]
     events: [UserPromptSubmit, PreToolUse, PostToolUse, PostToolUseFailure]
     handler: {type: command, timeout: 120, onFailure: block}
+    display: {MessageDisplay: {type: command, timeout: 10}}
     grouped: true
     switched_off: [disableAllHooks]
 

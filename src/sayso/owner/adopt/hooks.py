@@ -42,13 +42,14 @@ class HookFile:
 
     def incomplete(self) -> list[str]:
         """The events for which Sayso is not run once, for every tool, with time to ask and failing closed."""
-        ours, wanted = self.ours(), {**self.facts.handler, "matcher": "*", "async": False}
+        ours, handlers = self.ours(), self.facts.handlers
 
-        def is_whole(handler: JsonObject) -> bool:
+        def is_whole(event: str, handler: JsonObject) -> bool:
+            wanted = {**handlers[event], "matcher": "*", "async": False}
             stated = {"async": False, **handler, "matcher": handler.get("matcher") or "*"}
             return "if" not in handler and all(stated.get(key) == value for key, value in wanted.items())
 
-        return [event for event in self.facts.events if [*map(is_whole, ours.get(event, ()))] != [True]]
+        return [event for event in handlers if [is_whole(event, h) for h in ours.get(event, ())] != [True]]
 
     def changes(self, command: str | None) -> dict[Place, Json]:
         """What makes the file run `command` for each event; with None, what takes Sayso out of it."""
@@ -56,18 +57,18 @@ class HookFile:
         changes: dict[Place, Json] = {}
         if command:
             changes = {(k,): v for k, v in self.facts.required.items() if self.document.at((k,)) is ABSENT}
-        for event in dict.fromkeys([*(self.facts.events if command else ()), *ours]):
+        for event in dict.fromkeys([*(self.facts.handlers if command else ()), *ours]):
             entries = [*self._others(lists.get(event, []))]
-            if command and event in self.facts.events:
+            if command and event in self.facts.handlers:
                 if event not in incomplete and ours[event][0]["command"] == command:
                     continue
-                handler = {"command": command, **self.facts.handler}
+                handler = {"command": command, **self.facts.handlers[event]}
                 entries.append({"hooks": [handler]} if self.facts.grouped else handler)
             changes["hooks", event] = entries or ABSENT
         return changes
 
     def _lists(self) -> dict[str, list[Json]]:
-        hooks, events = self.document.data.get("hooks", {}), self.facts.events
+        hooks, events = self.document.data.get("hooks", {}), self.facts.handlers
         if not isinstance(hooks, dict) or not all(isinstance(hooks.get(e, []), list) for e in events):
             raise InputError(f"{self.document.path}: `hooks` must hold a list for each event. Mend it first.")
         return {event: entries for event, entries in hooks.items() if isinstance(entries, list)}

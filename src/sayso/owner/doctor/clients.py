@@ -113,12 +113,14 @@ def _examine(client: Client, facts: HookFacts, subject: Subject) -> Iterator[Dia
         elif len(files) > 1 and file is not files[0]:
             detail = f"{path} and {files[0].document.path} both run Sayso, which may judge a call twice."
             yield Diagnosis(check, Status.WARNING, detail, f'Run `{adopt} --undo --file "{path}"`.')
+        elif file.incomplete():
+            yield Diagnosis(check, Status.WARNING, f"{client.title} shows you tokens, not values.", mend)
         else:
             yield Diagnosis(check, Status.OK, f"{path} runs Sayso for each tool.")
 
 
 def _hook_errors(file: HookFile) -> Iterator[str]:
-    if events := ", ".join(file.incomplete()):
+    if events := ", ".join(event for event in file.incomplete() if event in file.facts.events):
         yield f"Sayso's hook is missing, narrowed or out of date for {events}."
     for words in {tuple(hooks.words_of(h) or ()) for handlers in file.ours().values() for h in handlers}:
         after = dict(pairwise(words))
