@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import anyio
 
 from sayso.adapters.policy_file import PolicySource
-from sayso.firewall import Call, Firewall, approvals
+from sayso.firewall import Call, Firewall, approvals, token_tools
 from sayso.home import Home
 from sayso.owner import vault
 from sayso.store import ledger
@@ -105,6 +105,11 @@ class Bench:
 
     def mail(self, to, body="Hello", **options):
         return self.call("mailer.send_email", {"to": to, "body": body}, **options)
+
+    def use(self, name, agent="local", **arguments):
+        """Call one of Sayso's tools for tokens. Returns its data, or the code of its refusal."""
+        attempt = anyio.run(token_tools.call, self.firewall, agent, f"sayso_{name}", arguments, "")
+        return attempt.refusal.code if attempt.refusal else attempt.data
 
     def waiting(self):
         return approvals.waiting(self.store, self.now)

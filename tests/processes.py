@@ -18,6 +18,7 @@ SAYSO = [sys.executable, "-m", "sayso"]
 SERVERS = Path(__file__).parent.parent / ".servers"
 TOKEN = re.compile(r"<vg:[A-Z_]+:[0-9A-Z]+>|\{\{vault:\w+\}\}")
 PATIENCE = 60
+TOKEN_TOOLS = ["sayso_show", "sayso_find", "sayso_sort", "sayso_describe"]
 
 
 def text_of(result):
@@ -254,8 +255,10 @@ class Client:
         self.hello = self.request("server/discover")["result"]
         return self
 
-    def tools(self):
-        return {tool["name"]: tool for tool in self.request("tools/list")["result"]["tools"]}
+    def tools(self, *, for_tokens=False):
+        """The listed tools besides Sayso's own for tokens; or with `for_tokens`, only those."""
+        listed = self.request("tools/list")["result"]["tools"]
+        return {tool["name"]: tool for tool in listed if (tool["name"] in TOKEN_TOOLS) is for_tokens}
 
     def held(self, name, /, **arguments):
         """Start a call, and return its id once it waits for the owner."""

@@ -1,5 +1,6 @@
 """Sayso's home folder, which only its owner may read."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from platformdirs import user_data_path
 
@@ -62,6 +63,13 @@ class Home:
     @property
     def checkpoint(self) -> Path:
         return self.server_checkpoint if self.server else self.path / "checkpoint.json"
+
+    def served(self) -> dict[str, Any]:
+        """What a running server has announced: its `url` and `hosts`. Empty if none has."""
+        try:
+            return dict(json.loads(self.serving.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
 
     def owns(self, path: Path) -> bool:
         """Whether writing to `path` would replace one of Sayso's own files."""

@@ -236,6 +236,12 @@ class ExpandEntry(Entry, kind="expand"):
     page: int
 
 
+class TokenToolEntry(Entry, kind="token-tool"):
+    """A use of one of Sayso's own tools for tokens, and the values that its answer was about."""
+
+    values: Sequence[ValueGroup] = ()
+
+
 class ModelEntry(Entry, kind="model"):
     """A masked request to a model provider."""
 

@@ -86,9 +86,14 @@ def run(
 
         autostart.start_and_notify(app.owner, title, body)
 
+    def dashboard_url() -> str | None:
+        from sayso.web import autostart
+
+        return autostart.ensure_running(app.owner)
+
     with open_app(policies) as app:
         firewall = app.firewall
-        firewall.announce = notify
+        firewall.announce, firewall.dashboard_url = notify, dashboard_url
         anyio.run(on_stdio if transport == "stdio" else on_a_port)
 
 

@@ -85,7 +85,9 @@ def _serve(
 
     def ready() -> None:
         tell(f"Sayso is serving at {listener.url}")
-        _invite(app.owner, listener.local_url, browses, page)
+        is_for_an_answer = while_needed and not app.owner.requests.count()
+        first = autostart.fresh_answer(app.owner) if is_for_an_answer else None
+        _invite(app.owner, listener.local_url, browses, first or page)
 
     server.tune(app.owner)
     app.firewall.announce = partial(autostart.notify_with_address, listener.local_url)

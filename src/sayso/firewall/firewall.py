@@ -50,7 +50,7 @@ class Firewall(Pipeline):
     async def refuse(self, agent: str, server: str | None, refusal: Refusal) -> Attempt:
         """Record a call that a door could not deliver."""
         entry = CallEntry(agent=agent, recipient=server, verdict="blocked", reason=refusal.code.value)
-        await in_thread(self._try_to_record, entry)
+        await in_thread(self.try_to_record, entry)
         return Attempt.refused(refusal, entry)
 
     # What reaches an agent outside `call`.

@@ -83,6 +83,8 @@ class Pipeline:
         self.vault_cache = VaultCache(store, clock)
         self.announce: Callable[[str, str], None] | None = None
         """Shows the notification of a new request, adding where the owner can answer it."""
+        self.dashboard_url: Callable[[], str | None] = lambda: store.home.served().get("url")
+        """Gives the dashboard's address, if there is one. A process that can start one puts its own here."""
 
     @property
     def policy(self) -> Policy:
@@ -118,7 +120,7 @@ class Pipeline:
             refusal = refusal_for(error, "the call was not sent")
             outcome = Attempt.refused(refusal, entries.refused(call, refusal))
             if not isinstance(error, StoreLockedError):  # or the agent would wait for the lock twice
-                await in_thread_regardless(self._try_to_record, outcome.entry)
+                await in_thread_regardless(self.try_to_record, outcome.entry)
         if isinstance(outcome, Attempt):
             if outcome.refusal and outcome.refusal.code is Code.TOOL_BLOCKED:
                 self._notify("Sayso blocked a call", f"{call.agent} tried to call {call.ref}.")
@@ -138,7 +140,7 @@ class Pipeline:
 
     def abandon(self, cleared: Cleared, outcome: str = "unknown") -> None:
         """Record that a cleared call has no result for the agent."""
-        self._try_to_record(ResultEntry(**entries.about(cleared.parsed.call), outcome=outcome))
+        self.try_to_record(ResultEntry(**entries.about(cleared.parsed.call), outcome=outcome))
 
     # 1. Parse.
 
@@ -297,7 +299,8 @@ class Pipeline:
         with self.store.database.write() as connection:
             ledger.append(connection, self.clock(), *new_entries)
 
-    def _try_to_record(self, entry: Entry) -> None:
+    def try_to_record(self, entry: Entry) -> None:
+        """Record an entry if the store allows."""
         # Nothing is being sent, so a store that is down must not hide the reason from the agent.
         with suppress(SaysoError):
             self.record(entry)

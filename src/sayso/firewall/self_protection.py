@@ -5,15 +5,19 @@ import os
 import posixpath
 import re
 import shlex
+import socket
+import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from sayso.errors import InputError
 from sayso.firewall.shell import LONGEST_PATH, Effects, FileAccess, Touch, effects_of, mentions_in
+from sayso.home import Home
 from sayso.mask.walk import Leaf
 from sayso.policy import bundled
 from sayso.policy.model import Upstream
@@ -65,7 +69,7 @@ def _folders(upstream: Upstream) -> list[Path]:
     return [*(folder for folder in given if os.path.isdir(folder)), cwd]  # noqa: PTH112 (never raises)
 
 
-# The agent is not the owner: spots calls that reach Sayso's home, its command or a client's settings.
+# The agent is not the owner: spots calls that reach Sayso's home, pages or command, or clients' settings.
 
 _PATH_KEY_WORDS = frozenset({
     "path", "paths", "file", "files", "filename", "filepath", "dir", "directory", "folder", "cwd",
@@ -89,6 +93,10 @@ class SelfProtection:
         self, tool: Tool, upstream: Upstream, capability: Capability, leaves: list[Leaf]
     ) -> str | None:
         """What the call would touch that only the owner may. `leaves` hold restored text."""
+        # A browser may be served over HTTP too. A file's content, or a word to a subagent, visits nothing.
+        is_only_text = upstream.id == "built-in-chat" or (tool.paths and capability is Capability.WRITE)
+        if not is_only_text and _names_own_pages(Home(self.home), leaves):
+            return "Sayso's own pages"
         if upstream.url and tool.tier is not Tier.SELF:
             return None
         access = FileAccess.READ if capability is Capability.READ else FileAccess.WRITE
@@ -110,6 +118,39 @@ class SelfProtection:
                 if what := _protected(path, touch, home, files, upstream):
                     return what
         return None
+
+
+def _names_own_pages(home: Home, leaves: list[Leaf]) -> bool:
+    """Whether a text has the address of this home's server, in any spelling that a browser would take."""
+    served = home.served()
+    urls = [served.get("url", "")]
+    with suppress(OSError):
+        urls.append(home.summoned.read_text(encoding="utf-8"))  # it may still be starting
+    hosts = {*served.get("hosts", ()), *(urlsplit(url).netloc for url in urls)} - {""}
+    ports = {port for host in hosts if (port := host.rpartition(":")[2]).isdecimal()}
+    proxies = [host for host in hosts if host.rpartition(":")[2] not in ports]
+    for leaf in leaves if hosts else ():
+        plain = unicodedata.normalize("NFKC", unquote(leaf.text)).lower().replace("\u3002", ".")
+        # A browser drops tabs and line ends from an address, where a shell ends it there.
+        for text in {plain, re.sub(r"[\t\r\n]", "", plain)}:
+            if any(re.search(rf"(^|[/\\@]){re.escape(name)}(?!\.?[\w-])", text) for name in proxies):
+                return True
+            for port in (port for port in ports if port in text):
+                for at in re.finditer(rf":0{{0,40}}{port}(?!\d)", text):
+                    host = re.split(r"[^\w.\[\]-]", text[max(0, at.start() - 255) : at.start()])[-1].strip(
+                        "."
+                    )
+                    if f"{host}:{port}" in hosts or _is_this_machine(host):
+                        return True
+    return False
+
+
+def _is_this_machine(host: str) -> bool:
+    """Whether a host is loopback, also as one number. The end of any IPv6 address counts."""
+    try:
+        return socket.inet_aton(host)[0] in (0, 127)
+    except (OSError, ValueError):
+        return host.endswith(("localhost", "]"))
 
 
 def _effects(tool: Tool, leaves: list[Leaf]) -> Iterator[Effects]:

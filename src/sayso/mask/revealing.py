@@ -1,10 +1,16 @@
-"""Restores tokens in an answer that a person reads, so that no value can make a request."""
+"""Restores tokens in an answer that a person reads, so that nothing in it can make a request."""
 
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING
 
-from sayso.tokens import FOUND_TOKEN, UNFINISHED_TOKEN
+from sayso.detect.injection import visible
+from sayso.tokens import FOUND_TOKEN, TOKEN, UNFINISHED_TOKEN, canonical
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 _JOINED = re.compile(r"[A-Za-z0-9_.@-]{0,80}")
 _SPACES = re.compile(r"\s+")
@@ -73,3 +79,50 @@ def _ends_of(url: str) -> str:
     """Keep a URL's two ends, which decide what closes it. Rereading it for each token would be quadratic."""
     url = _SPACES.sub(" ", url)
     return url if len(url) < 200 else url[:100] + url[-100:]
+
+
+# Without these, links, images and HTML stay the text that the model wrote.
+_ACTIVE = ["link", "image", "autolink", "reference", "html_inline", "html_block"]
+_COPY = '<button class="copy" data-copy aria-label="Copy {}"></button>'
+
+
+def as_html(markdown: str, values: Mapping[str, str]) -> str:
+    """Set Markdown as inert HTML. Tokens are restored after parsing, so a value is never read as markup."""
+    from markdown_it import MarkdownIt
+
+    def restored(text: str, form: str = "{}") -> str:
+        pieces, at = [], 0
+        for token in TOKEN.finditer(text):
+            if (value := values.get(canonical(token))) is not None:
+                pieces += [_escaped(text[at : token.start()]), form.format(_escaped(value))]
+                at = token.end()
+        return "".join([*pieces, _escaped(text[at:])])
+
+    def html_of(nodes: Sequence["Token"]) -> Iterator[str]:
+        for node in (node for node in nodes if not node.hidden):
+            match node.type:
+                case "inline":
+                    yield from html_of(node.children or ())
+                case "text":
+                    yield restored(node.content, '<span class="value">{}</span>' + _COPY.format("the value"))
+                case "code_inline":
+                    yield f"<code>{restored(node.content)}</code>"
+                case "fence" | "code_block":
+                    yield f'<div class="block"><pre>{restored(node.content)}</pre>'
+                    yield f"{_COPY.format('the text')}</div>"
+                case "table_open":
+                    yield '<div class="block"><table>'
+                case "table_close":
+                    yield f"</table>{_COPY.format('the table')}</div>"
+                case "ordered_list_open":
+                    yield f'<ol start="{int(node.attrs.get("start", 1))}">'
+                case _:  # the page has the first heading
+                    tag = f"h{min(int(node.tag[1]) + 1, 6)}" if node.type.startswith("heading") else node.tag
+                    yield f"</{tag}>" if node.nesting < 0 else f"<{tag}>"
+
+    nodes = MarkdownIt("js-default").disable(_ACTIVE).parse(markdown)
+    return f"<div>{''.join(html_of(nodes))}</div>{_COPY.format('the answer')}"
+
+
+def _escaped(text: str) -> str:
+    return escape(visible(text.replace("\r\n", "\n")))

@@ -1,6 +1,7 @@
 """`Owner`: the one API behind the commands, the HTTP API and the dashboard."""
 
-from sayso.firewall import Firewall
+from sayso.errors import InputError
+from sayso.firewall import Firewall, token_tools
 from sayso.owner import Section
 from sayso.owner.connections import OwnerRecipients, OwnerTools
 from sayso.owner.consent import OwnerGrants, OwnerRequests, OwnerSessions
@@ -35,7 +36,24 @@ class Owner:
         self.reports = OwnerReports(firewall)
         self.deletions = OwnerDeletions(firewall)
         self.upkeep = OwnerUpkeep(firewall)
+        self.answers = OwnerAnswers(firewall)
         self.chat = OwnerChat(firewall)
+
+
+class OwnerAnswers(Section):
+    """The answers that models have passed to `sayso_show`."""
+
+    def latest(self, most: int = 50) -> list[token_tools.KeptAnswer]:
+        return token_tools.answers(self._firewall, most=most)
+
+    def get(self, answer_id: str) -> token_tools.KeptAnswer | None:
+        return next(iter(token_tools.answers(self._firewall, answer_id)), None)
+
+    def read(self, answer_id: str) -> str:
+        """Return an answer as HTML with its values, and record that."""
+        if (answer := self.get(answer_id)) is None:
+            raise InputError("That answer is no longer kept. Ask the agent to show it again.")
+        return token_tools.rendered(self._firewall, answer)
 
 
 class OwnerChat(Section):

@@ -1,4 +1,4 @@
-"""Finds this home's running dashboard, starts one for a request, and leads the owner's browser to it."""
+"""Finds this home's running dashboard, starts one when needed, and leads the owner's browser to it."""
 
 import json
 import os
@@ -53,6 +53,7 @@ def browse(link: str) -> Thread:
 
 
 _STARTING_SECONDS = 30
+_LINK_SECONDS = 3600
 _DETACHED = 0x00000008 | 0x00000200  # DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP, named only on Windows
 
 
@@ -61,11 +62,20 @@ def start_and_notify(owner: Owner, title: str, body: str) -> None:
 
     The process that an agent talks to never holds a sign-in link: the dashboard makes its own.
     """
+    notify_with_address(ensure_running(owner), title, body)
+
+
+def ensure_running(owner: Owner) -> str | None:
+    """Return the dashboard's address, after starting one if none runs. None if none can start."""
     try:
-        url = running_url(owner) or _start(owner)
+        return running_url(owner) or _start(owner)
     except OSError:
-        url = None
-    notify_with_address(url, title, body)
+        return None
+
+
+def fresh_answer(owner: Owner) -> str | None:
+    """Return the page of the latest answer, while the owner may still be about to follow its link."""
+    return next((one.page for one in owner.answers.latest(1) if owner.clock() < one.at + _LINK_SECONDS), None)
 
 
 def notify_with_address(url: str | None, title: str, body: str) -> None:

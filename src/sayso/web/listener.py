@@ -53,7 +53,8 @@ def listen(address: str, port: int, names: Sequence[str] = ()) -> Listener:
 @contextmanager
 def announced(home: Home, listener: Listener, door_key: str) -> Iterator[None]:
     """Tell Sayso's other commands on this machine where the server is, for as long as it runs."""
-    text = json.dumps({"url": listener.local_url, "pid": os.getpid(), "door_key": door_key})
+    hosts = sorted(listener.hosts)
+    text = json.dumps({"url": listener.local_url, "hosts": hosts, "pid": os.getpid(), "door_key": door_key})
     write_private(home.serving, text)
     try:
         yield

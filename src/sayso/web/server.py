@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sayso import __version__
 from sayso.app import App
 from sayso.doors.http import routes as agent_routes
-from sayso.doors.http.access import BROWSER_HEADER, SIGN_IN, Access, Caller
+from sayso.doors.http.access import BROWSER_HEADER, OPEN_ANSWER, SIGN_IN, Access, Caller
 from sayso.doors.http.context import JsonReply, handle_errors
 from sayso.doors.http.routes import ModelRoute
 from sayso.doors.mcp.http import mcp_app
@@ -31,15 +31,25 @@ from sayso.web import autostart
 from sayso.web import listener as listening
 from sayso.web.compat import approvals, assistant, connections, policies, reports, state, vault
 from sayso.web.context import Feed, WebContext
+from sayso.web.dashboard import (
+    answers,
+    footprint,
+    ledger,
+    overview,
+    rendering,
+    requests,
+    settings,
+    showcase,
+    sign_in,
+)
 from sayso.web.dashboard import connections as connections_page
-from sayso.web.dashboard import footprint, ledger, overview, rendering, requests, settings, showcase, sign_in
 from sayso.web.dashboard import policies as policies_page
 from sayso.web.dashboard import vault as vault_page
 from sayso.web.dashboard.rendering import PAGES
 from sayso.web.listener import Listener, announced
 
 _API = (agent_routes, state, approvals, policies, vault, connections, reports, assistant)
-_FOR_ANYONE = ("/api/health", "/openapi.json", SIGN_IN, f"{SIGN_IN}/whose")
+_FOR_ANYONE = ("/api/health", "/openapi.json", SIGN_IN, f"{SIGN_IN}/whose", OPEN_ANSWER)
 _ASSETS = "/static/"
 _FOR_AGENTS = ("/mcp/", "/api/gateway/", "/llm/")
 _ABOUT = "Send a bearer token: an agent's key for `/api/gateway`, and the owner token for all else."
@@ -85,6 +95,7 @@ async def open_dashboard(
         api.router.routes += [Route("/mcp", mcp), Route("/mcp/", mcp)]
         models = await stack.enter_async_context(aclosing(ModelDoor(firewall)))
         api.router.routes.append(Route("/llm/{path:path}", ModelRoute(models, owner.access)))
+        firewall.dashboard_url = lambda: listener.local_url
         tasks = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(tasks.cancel_scope.cancel)
         api.state.gateway = WebContext(firewall, owner, tools, Feed(owner.clock), tasks, listener.url)
@@ -104,7 +115,7 @@ class _AsgiEndpoint:
 
 
 _PAGES = (overview, footprint, vault_page, policies_page, ledger, connections_page, settings, showcase)
-ROUTERS = [module.router for module in (sign_in, requests, *_PAGES)]
+ROUTERS = [module.router for module in (sign_in, requests, answers, *_PAGES)]
 # These headers keep other sites out.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -155,7 +166,7 @@ def tune(owner: Owner) -> None:
 async def serve(
     app: App, listener: Listener, ready: Callable[[], None], *, open_to_local: bool, while_needed: bool
 ) -> None:
-    """Serve until a signal; or with `while_needed`, until no request waits and no tab is open."""
+    """Serve until a signal; or with `while_needed`, until nothing waits for the owner and no tab is open."""
     try:
         async with open_dashboard(app, listener, open_to_local=open_to_local) as site:
             await in_thread(ready)
@@ -198,6 +209,6 @@ class _IdleWatch:
 
     def _has_requests(self) -> bool:
         try:
-            return self._owner.requests.count() > 0
+            return self._owner.requests.count() > 0 or autostart.fresh_answer(self._owner) is not None
         except StoreError:  # nothing could be answered either
             return False

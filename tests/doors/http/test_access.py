@@ -7,7 +7,7 @@ from sayso.store.credentials import Credentials
 from sayso.web.server import ROUTERS, needs
 from tests.served import Served
 
-OPEN = {"/api/health", "/openapi.json", "/sign-in", "/sign-in/whose", "/static/x"}
+OPEN = {"/api/health", "/openapi.json", "/sign-in", "/sign-in/whose", "/sign-in/open", "/static/x"}
 
 
 def route_table(served):

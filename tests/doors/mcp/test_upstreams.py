@@ -203,7 +203,10 @@ def test_the_sdks_client_works_on_either_revision(owner, mode):
         proxy = StdioServerParameters(command=SAYSO[0], args=[*SAYSO[1:], "run"], env=dict(os.environ))
         async with Client(proxy, mode=mode) as client:
             assert (client.protocol_version == "2026-07-28") == (mode == "auto")
-            assert [listed.name for listed in (await client.list_tools()).tools] == ["s_get"]
+            assert [listed.name for listed in (await client.list_tools()).tools][:2] == [
+                "s_get",
+                "sayso_show",
+            ]
             return await client.call_tool("s_get", {})
 
     assert TOKEN.fullmatch(anyio.run(use).structured_content["phone"])

@@ -23,6 +23,7 @@ from sayso.threads import in_thread
 KEY_HEADER = "x-sayso-key"
 BROWSER_HEADER = "x-sayso-browser"
 SIGN_IN = "/sign-in"
+OPEN_ANSWER = f"{SIGN_IN}/open"
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 # A caller behind a reverse proxy on this machine only looks local.
 _FORWARDED = ("forwarded", "x-forwarded-for", "x-real-ip")
@@ -90,9 +91,7 @@ class Access:
         if key := offered[0] or next(ours, None):
             scope["agent"] = await in_thread(self.credentials.agent_with_key, key)
         else:
-            is_forwarded = any(name in headers for name in _FORWARDED)
-            is_local = ip_address(scope["client"][0]).is_loopback and not is_forwarded
-            scope["agent"], scope["keyless"] = self.local_agent if is_local else None, True
+            scope["agent"], scope["keyless"] = self.local_agent if is_local(scope) else None, True
         if scope["agent"]:
             return None
         return 401, "This needs an agent key. Make one with `sayso agents add NAME`."
@@ -101,6 +100,12 @@ class Access:
         if key := headers.get(BROWSER_HEADER):
             return self.credentials.admits_browser(cookie_of(self.credentials, headers), key)
         return _same(bearer, self.credentials.token())
+
+
+def is_local(scope: Scope) -> bool:
+    """Whether a request comes from this machine."""
+    is_forwarded = any(name in Headers(scope=scope) for name in _FORWARDED)
+    return ip_address(scope["client"][0]).is_loopback and not is_forwarded
 
 
 def cookie_of(credentials: Credentials, headers: Headers) -> str:

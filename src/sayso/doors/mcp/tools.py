@@ -13,7 +13,7 @@ from sayso.doors.mcp.client import Exchange
 from sayso.doors.mcp.hub import Hub
 from sayso.doors.router import Router
 from sayso.errors import InputError
-from sayso.firewall import Attempt
+from sayso.firewall import Attempt, token_tools
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.settings import Diet
 from sayso.records import DietEntry
@@ -28,6 +28,7 @@ _USAGE = (
     f"its `arguments` as an object, not as a string; {diet.EXPAND} takes `id` as text and `page` as a number"
 )
 _FIXED = {tool["name"]: tool for tool in diet.FIXED_TOOLS}
+_OWN = (*_FIXED, *token_tools.TOOLS)
 
 
 class _Catalogue(NamedTuple):
@@ -68,6 +69,9 @@ class Tools:
         if not isinstance(name, str) or not isinstance(arguments, dict) or name in _FIXED:
             refused = await self._firewall.refuse(self._hub.agent, None, Refusal(Code.BAD_INPUT, _USAGE))
             return refused.result
+        if name in token_tools.TOOLS:
+            session = exchange.peer.conversation
+            return (await token_tools.call(self._firewall, self._hub.agent, name, arguments, session)).result
         result = await self._call(exchange, name, arguments)
         if not exchange.peer.modern and not isinstance(result.get("structuredContent", {}), dict):
             text = json.dumps(result.pop("structuredContent"), ensure_ascii=False)
@@ -122,6 +126,7 @@ class Tools:
             tools += diet.FIXED_TOOLS
         elif policy.compaction.max_string_chars or any(entry.max_string_chars for entry in policy.tools):
             tools.append(_FIXED[diet.EXPAND])
+        tools += token_tools.TOOLS.values()
         if (saved := catalogue.whole_size - diet.model_tokens(tools)) > 0 or searches:
             mode = "search" if searches else "full"
             self._firewall.record(
@@ -151,11 +156,11 @@ class Tools:
             for tool in self._firewall.list_tools(self._hub.agent, server, definitions):
                 # Results that come by polling would pass outside a call, so tasks are not offered.
                 offered = {key: value for key, value in tool.items() if key != "execution"}
-                if (name := self._router.listed_name(server, tool["name"])) not in _FIXED:
+                if (name := self._router.listed_name(server, tool["name"])) not in _OWN:
                     tools[f"{server}.{tool['name']}"] = {**offered, "name": name}
         names = [tool["name"] for tool in tools.values()]
         bare, qualified = (names, [*tools]) if self._hub.only else ([], names)
-        self.handoff.claim(bare=bare, qualified=[*qualified, *_FIXED])
+        self.handoff.claim(bare=bare, qualified=[*qualified, *_OWN])
         pruned = {ref: diet.prune(tool) for ref, tool in tools.items()}
         self._catalogue = _Catalogue(version, pruned, diet.model_tokens([*tools.values()]))
         return self._catalogue

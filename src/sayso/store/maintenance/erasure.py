@@ -25,7 +25,7 @@ from sayso.terms import ASSISTANT
 
 LIFETIME = 30 * 86_400
 ERASED = "[erased]"
-_WORDS = session_notes.c.kind.in_([Kind.PROMPT, Kind.WRITTEN])
+_WORDS = session_notes.c.kind.in_([Kind.PROMPT, Kind.WRITTEN, Kind.ANSWER])
 # The label that each table's rows are sealed with.
 _LABELS: dict[Table, Callable[[Row[Any]], str]] = {
     requests: lambda row: row.id,

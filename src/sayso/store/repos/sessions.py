@@ -42,9 +42,11 @@ class Kind(StrEnum):
     """A result showed this value as a public fact or a sample."""
     MADE_UP = "made up"
     """The agent wrote this credential, which no result had shown."""
+    ANSWER = "answer"
+    """The model passed this text to `sayso_show`."""
 
 
-_LASTING = (Kind.OWN_LINK, Kind.COVERED, Kind.SAID, Kind.WRITTEN)
+_LASTING = (Kind.OWN_LINK, Kind.COVERED, Kind.SAID, Kind.WRITTEN, Kind.ANSWER)
 _OF_STATE = _OF_AGENT.where(or_(*(notes.c.kind == kind for kind in (Kind.SOURCE, Kind.EXPOSED, Kind.PROMPT))))
 _IS_PROMPT, _IS_RECENT = notes.c.kind == Kind.PROMPT, notes.c.at > bindparam("since")
 _IS_UNNAMED, _IS_NAMED = notes.c.conversation == "", notes.c.conversation == bindparam("conversation")
@@ -99,6 +101,14 @@ class Sessions(Repository):
 
     def among(self, connection: Connection, agent: str, kind: Kind, digests: Collection[str]) -> list[Note]:
         return list(map(self._note, _WITH_DIGESTS.rows(connection, digests, agent=agent, kind=kind)))
+
+    def latest(
+        self, connection: Connection, kind: Kind, digest: str | None, most: int
+    ) -> list[tuple[str, Note]]:
+        """The newest notes of a kind, each with its agent; with a digest, only those that have it."""
+        query = select(notes).filter_by(kind=kind, **({} if digest is None else {"digest": digest}))
+        rows = connection.execute(query.order_by(notes.c.at.desc()).limit(most))
+        return [(row.agent, self._note(row)) for row in rows]
 
     def _note(self, row: Row[Any]) -> Note:
         text = self._cipher.unseal(row.sealed, row.kind) if row.sealed else ""

@@ -28,6 +28,7 @@ class Page(NamedTuple):
 
 PAGES = {
     "/": Page("overview", "Overview"),
+    "/answers": Page("answers", "Answers"),
     "/footprint": Page("footprint", "Footprint"),
     "/vault": Page("vault", "Vault"),
     "/policies": Page("policies", "Policies"),

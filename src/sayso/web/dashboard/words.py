@@ -133,6 +133,9 @@ _FIXED = {
     "text": "A text was masked",
     "prompt": "Your message was noted",
 }
+_TOKEN_TOOLS = {
+    "show": "An answer for you holds",
+}
 _SEEN = {"request": "a request", "passage": "a passage", "deletion": "a deletion request"}
 _FATES = {"shared": "exact", "restored": "sent home", "minimized": "minimized", "withheld": "withheld"}
 
@@ -157,6 +160,8 @@ def entry_in_words(stored: JsonObject) -> str:
         case records.RevealEntry():
             seen = next((text for key, text in _SEEN.items() if getattr(entry, key)), None)
             return f"You saw {_types(entry.values) or seen or entry.event or 'no value'}"
+        case records.TokenToolEntry():
+            return f"{_TOKEN_TOOLS.get(entry.event or '', '')} {_types(entry.values) or 'no value'}"
         case records.ModelEntry():
             return f"A masked request went to {entry.model}"
         case _ if entry.kind in _FIXED:

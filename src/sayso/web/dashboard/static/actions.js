@@ -3,6 +3,7 @@
 //   data-post, data-get  send data-body and the form's fields there; data-method names another method
 //   data-sheet           show that part in the sheet
 //   data-into            show the reply in the element with that id, or in the sheet
+//   data-load            fill the element with that part, once
 //   data-download        save the reply as a file
 //   data-confirm         ask this first; data-yes names the button
 //   data-done            say this afterwards; data-close shuts the sheet, data-clear empties an element,
@@ -98,7 +99,7 @@ async function press(button) {
   if ("reveal" in button.dataset) return reveal(button);
   if ("copy" in button.dataset) {
     if (!navigator.clipboard) return getSelection().selectAllChildren(button.previousElementSibling); // plain HTTP
-    await navigator.clipboard.writeText(button.previousElementSibling.textContent);
+    await navigator.clipboard.writeText(button.previousElementSibling.innerText);
     toast("Copied.");
   }
   if (button.dataset.pressAll) for (const each of document.querySelectorAll(button.dataset.pressAll)) await act(each);
@@ -138,5 +139,9 @@ sheet.addEventListener("close", () => {
 });
 
 on("page", () => {
+  for (const one of document.querySelectorAll("[data-load]")) {
+    request(one.dataset.load).then(mainOf).then((part) => show(one.id, part), (error) => toast(error.message, true));
+    delete one.dataset.load;
+  }
   for (const one of document.querySelectorAll("[data-choice]")) one.value = localStorage.getItem(one.dataset.choice) ?? "";
 });

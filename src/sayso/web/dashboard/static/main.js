@@ -5,13 +5,14 @@ import { byId } from "./dom.js";
 import { follow } from "./live.js";
 import { go } from "./pages.js";
 import * as requests from "./requests.js";
-import { on, takeKey } from "./server.js";
+import { on, request, takeKey } from "./server.js";
 import { turnTo } from "./tour.js";
 
 const LOST = "The connection to Sayso is lost, so this page may be out of date. Trying again…";
 const session = new AbortController();
 
 function signedOut() {
+  if (session.signal.aborted) return;
   session.abort();
   byId("sheet").close();
   byId("main").replaceChildren();
@@ -19,6 +20,8 @@ function signedOut() {
   document.body.classList.add("signed-out");
   // Signing in from the terminal opens another tab, whose key serves this one too.
   addEventListener("storage", () => location.reload());
+  const id = location.pathname === "/answers" && new URLSearchParams(location.search).get("id");
+  if (id) request("/sign-in/open", { method: "POST", body: { id } }).then(() => (byId("opened").hidden = false), () => {});
 }
 
 on("signed-out", signedOut);
@@ -42,9 +45,9 @@ on("event", ({ type, agent, recipientId, result }) => {
 
 if (takeKey()) {
   const wanted = new URLSearchParams(location.search).get("to");
-  const first = [...byId("nav").children].find((link) => link.pathname === wanted) ?? "/";
+  const first = [...byId("nav").children].some((link) => link.pathname === wanted?.split("?")[0]) ? wanted : "/";
   requests.load();
-  await go(location.pathname === "/sign-in" ? String(first) : location.href, { replace: true, focus: false });
+  await go(location.pathname === "/sign-in" ? first : location.href, { replace: true, focus: false });
   if (!session.signal.aborted) {
     document.body.classList.remove("signed-out");
     follow(session.signal);

@@ -1,0 +1,106 @@
+"""Sayso's own tools, with which a model works on tokens and has the owner shown their values."""
+
+import secrets
+import tomllib
+from importlib.resources import files
+from typing import NamedTuple
+
+from sayso.diet import compact
+from sayso.errors import InputError
+from sayso.firewall import entries
+from sayso.firewall.call import Attempt, Call, own_upstream, refusal_for
+from sayso.firewall.pipeline import Pipeline
+from sayso.mask.restoring import token_spans, tokens_in
+from sayso.mask.revealing import as_html
+from sayso.mask.values import Value
+from sayso.mask.walk import leaves_of
+from sayso.policy.plan import Refusal
+from sayso.records import CallEntry, RevealEntry, TokenToolEntry
+from sayso.store import ledger
+from sayso.store.repos.sessions import Kind
+from sayso.terms import Json, JsonObject, Tier
+from sayso.threads import in_thread
+
+_DEFINITIONS = (files(__package__) / "data" / "token_tools.toml").read_text("utf-8")
+TOOLS: dict[str, JsonObject] = {tool["name"]: tool for tool in tomllib.loads(_DEFINITIONS)["tool"]}
+SHOW = "sayso_show"
+SERVER = own_upstream("sayso", tier=Tier.SELF)
+PAGE = "/answers"
+_USUAL_URL = "http://127.0.0.1:8787"
+_LONGEST_ANSWER = 500_000
+_KEPT_SECONDS = 30 * 86_400
+
+
+class KeptAnswer(NamedTuple):
+    """An answer that a model passed to `sayso_show`, as it wrote it."""
+
+    id: str
+    agent: str
+    at: float
+    text: str
+
+    @property
+    def page(self) -> str:
+        return f"{PAGE}?id={self.id}"
+
+
+async def call(
+    firewall: Pipeline, agent: str, name: str, arguments: JsonObject, conversation: str
+) -> Attempt:
+    """Run one of `TOOLS`. Nothing is sent anywhere, and any fault is a refusal."""
+    return await in_thread(_run, firewall, Call(agent, SERVER.id, TOOLS[name], arguments, conversation))
+
+
+def _run(firewall: Pipeline, call: Call) -> Attempt:
+    try:
+        outcome = _show(firewall, call, _text(call))
+    except Exception as error:  # fail closed
+        outcome = refusal_for(error, "the tool did not run")
+    if isinstance(outcome, Refusal):
+        firewall.try_to_record(entry := entries.refused(call, outcome))
+        return Attempt.refused(outcome, entry)
+    result = {"content": [{"type": "text", "text": compact(outcome)}]}
+    return Attempt(result, CallEntry(**entries.about(call), verdict="clean"))
+
+
+def _text(call: Call) -> str:
+    if not isinstance(text := call.arguments.get("text"), str) or not 0 < len(text) <= _LONGEST_ANSWER:
+        raise InputError(f"`text` takes 1 to {_LONGEST_ANSWER:,} characters.")
+    return text
+
+
+def _show(firewall: Pipeline, call: Call, text: str) -> JsonObject | Refusal:
+    store, now = firewall.store, firewall.clock()
+    answer = KeptAnswer(secrets.token_hex(12), call.agent, now, text)
+    values = _values(firewall, call.agent, text)
+    token_spans(text, values)  # the model can mend a damaged token, and the owner cannot
+    with store.database.write() as connection:
+        store.sessions.forget(connection, call.agent, Kind.ANSWER, now - _KEPT_SECONDS)
+        store.sessions.note(connection, (call.agent, ""), Kind.ANSWER, [answer.id], now, text)
+        store.vault.touch(connection, values, now)
+        held = entries.grouped({value: token for token, value in values.items()})
+        ledger.append(connection, now, TokenToolEntry(**entries.about(call), event="show", values=held))
+    if url := firewall.dashboard_url():
+        return {"link": url + answer.page}
+    return {"link": _USUAL_URL + answer.page, "note": "It opens once the user has run `sayso dashboard`."}
+
+
+def _values(firewall: Pipeline, agent: str, data: Json) -> dict[str, Value]:
+    view = firewall.vault_cache.view(firewall.policy)
+    with firewall.store.database.read() as connection:
+        return view.resolve(connection, agent, tokens_in(leaves_of(data)))
+
+
+def answers(firewall: Pipeline, answer_id: str | None = None, most: int = 50) -> list[KeptAnswer]:
+    """Return the latest answers, newest first; or the one with this id."""
+    with firewall.store.database.read() as connection:
+        found = firewall.store.sessions.latest(connection, Kind.ANSWER, answer_id, most)
+    return [KeptAnswer(note.digest, agent, note.at, note.text) for agent, note in found]
+
+
+def rendered(firewall: Pipeline, answer: KeptAnswer) -> str:
+    """Return an answer as HTML with its values, for the owner alone, and record the look."""
+    values = _values(firewall, answer.agent, answer.text)
+    shown = entries.grouped({value: token for token, value in values.items()})
+    firewall.record(RevealEntry(agent=answer.agent, event="an answer", values=shown))
+    return as_html(answer.text, {token: value.plain for token, value in values.items()})
