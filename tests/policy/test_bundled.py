@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from sayso.policy import bundled
 from sayso.policy.model import PolicyFile
 from sayso.policy.policy import Policy
-from sayso.policy.rules import Disclosure, Recipient, ranked
+from sayso.policy.rules import Disclosure, Recipient, chosen_restriction, ranked
 from sayso.policy.validate import json_schema
 from sayso.terms import DATA_TYPES, Purpose, Tier
 
@@ -26,6 +26,8 @@ def test_a_pack_only_tightens_and_each_of_its_rules_does_something(name):
         before, after = (ranked(policy, disclosure, 0)[0] for policy in (usual, packed))
         assert after.effect.strictness >= before.effect.strictness
         winners.add(after.id)
+        if recipient.tier is Tier.LLM and (closing := chosen_restriction(packed, disclosure, 0)):
+            winners.add(closing.id)  # it closes the model's questions about a token
     assert {rule.id for rule in bundled.base(name).rules} <= winners
 
 

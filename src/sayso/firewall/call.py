@@ -170,7 +170,7 @@ _WAY_FORWARD = {
 
 def refusal_text(refusal: Refusal) -> str:
     """Word a refusal for the agent: its code, its cause and the way forward."""
-    way_forward = f"{_WAY_FORWARD[refusal.code]} {refusal.advice}".rstrip()
+    way_forward = f"{refusal.instead or _WAY_FORWARD[refusal.code]} {refusal.advice}".rstrip()
     return f"Sayso: {refusal.code}: {refusal.cause.rstrip('.')}. {way_forward}"
 
 

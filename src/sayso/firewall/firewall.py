@@ -119,9 +119,7 @@ class Firewall(Pipeline):
 
     def _held_back(self, pin: Pin) -> None:
         log.warning("%r is %s, and is held back. Review it with `sayso tools diff`.", pin.ref, pin.state)
-        self._notify(
-            "Sayso held a tool back", f"A tool of {pin.server} is {pin.state}. Run: sayso tools diff"
-        )
+        self.notify("Sayso held a tool back", f"A tool of {pin.server} is {pin.state}. Run: sayso tools diff")
 
     # Sessions.
 

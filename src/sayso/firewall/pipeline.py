@@ -123,9 +123,9 @@ class Pipeline:
                 await in_thread_regardless(self.try_to_record, outcome.entry)
         if isinstance(outcome, Attempt):
             if outcome.refusal and outcome.refusal.code is Code.TOOL_BLOCKED:
-                self._notify("Sayso blocked a call", f"{call.agent} tried to call {call.ref}.")
+                self.notify("Sayso blocked a call", f"{call.agent} tried to call {call.ref}.")
         elif outcome.plan.action is ActionTier.VISIBLE and not outcome.plan.answer:
-            self._notify("Sayso let a call through", f"{call.agent} called {call.ref}.")
+            self.notify("Sayso let a call through", f"{call.agent} called {call.ref}.")
         return outcome
 
     def finish(self, cleared: Cleared, reply: JsonObject, failed: bool = False) -> Attempt:
@@ -244,7 +244,7 @@ class Pipeline:
         if self.announce and self.policy.file.approvals.notify:
             self.announce(title, body)
         else:
-            self._notify(title, f"{body} Run: sayso approvals watch")
+            self.notify(title, f"{body} Run: sayso approvals watch")
 
     # 7. Quarantine and mask, and 8. record.
 
@@ -270,7 +270,7 @@ class Pipeline:
             results.note_result(connection, parsed, reply, masked.data, passages, is_error, inbound.now)
             inbound.record(connection, masked, source, entry, delivered=call.masks)
         if any(passage.hostile for passage in passages):
-            self._notify(
+            self.notify(
                 "Sayso removed an injection", f"It was in a result of {call.ref}. Run: sayso sessions"
             )
         return masked.data, len(passages)
@@ -305,7 +305,8 @@ class Pipeline:
         with suppress(SaysoError):
             self.record(entry)
 
-    def _notify(self, title: str, body: str) -> None:
+    def notify(self, title: str, body: str) -> None:
+        """Show a desktop notification, unless the owner has turned those off."""
         if self.policy.file.approvals.notify:
             notify(title, body)
 

@@ -10,6 +10,7 @@ from sayso.errors import InputError
 from sayso.firewall import entries
 from sayso.firewall.call import Attempt, Call, own_upstream, refusal_for
 from sayso.firewall.pipeline import Pipeline
+from sayso.firewall.questions import Questions
 from sayso.mask.restoring import token_spans, tokens_in
 from sayso.mask.revealing import as_html
 from sayso.mask.values import Value
@@ -18,7 +19,7 @@ from sayso.policy.plan import Refusal
 from sayso.records import CallEntry, RevealEntry, TokenToolEntry
 from sayso.store import ledger
 from sayso.store.repos.sessions import Kind
-from sayso.terms import Json, JsonObject, Tier
+from sayso.terms import Json, JsonObject, Tier, label_of, listed
 from sayso.threads import in_thread
 
 _DEFINITIONS = (files(__package__) / "data" / "token_tools.toml").read_text("utf-8")
@@ -28,6 +29,7 @@ SERVER = own_upstream("sayso", tier=Tier.SELF)
 PAGE = "/answers"
 _USUAL_URL = "http://127.0.0.1:8787"
 _LONGEST_ANSWER = 500_000
+_MOST_TOKENS = 20_000
 _KEPT_SECONDS = 30 * 86_400
 
 
@@ -53,7 +55,9 @@ async def call(
 
 def _run(firewall: Pipeline, call: Call) -> Attempt:
     try:
-        outcome = _show(firewall, call, _text(call))
+        outcome = (
+            _show(firewall, call, _text(call)) if call.definition["name"] == SHOW else _ask(firewall, call)
+        )
     except Exception as error:  # fail closed
         outcome = refusal_for(error, "the tool did not run")
     if isinstance(outcome, Refusal):
@@ -67,6 +71,33 @@ def _text(call: Call) -> str:
     if not isinstance(text := call.arguments.get("text"), str) or not 0 < len(text) <= _LONGEST_ANSWER:
         raise InputError(f"`text` takes 1 to {_LONGEST_ANSWER:,} characters.")
     return text
+
+
+def _tokens(call: Call) -> list[str]:
+    tokens = call.arguments.get("tokens")
+    if not (
+        isinstance(tokens, list) and len(tokens) <= _MOST_TOKENS and all(isinstance(t, str) for t in tokens)
+    ):
+        raise InputError(f"`tokens` takes a list of up to {_MOST_TOKENS:,} tokens.")
+    return tokens
+
+
+def _ask(firewall: Pipeline, call: Call) -> JsonObject | Refusal:
+    inbound = firewall.inbound(call.agent)
+    with firewall.store.database.write() as connection:
+        questions = Questions(inbound, connection, call)
+        match call.definition["name"]:
+            case "sayso_find":
+                outcome = questions.find(_text(call))
+            case "sayso_sort":
+                outcome = questions.sort(_tokens(call))
+            case _:
+                outcome = questions.describe(_tokens(call), call.arguments.get("form"))
+    if questions.newly_spent:
+        kinds = listed(label_of(value.type) for value in questions.newly_spent)
+        body = f"{call.agent} kept asking about a hidden {kinds}, and may have been trying to spell it out."
+        firewall.notify("Sayso stopped an agent's questions", body)
+    return outcome
 
 
 def _show(firewall: Pipeline, call: Call, text: str) -> JsonObject | Refusal:

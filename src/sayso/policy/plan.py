@@ -51,6 +51,8 @@ class Refusal(NamedTuple):
     cause: str
     advice: str = ""
     """The way forward, where this call has one besides the code's."""
+    instead: str = ""
+    """The way forward, where the code's own does not hold."""
 
 
 class Outcome(StrEnum):

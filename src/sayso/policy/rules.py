@@ -53,6 +53,12 @@ def is_owners_choice(rule: Rule) -> bool:
     return rule.id == "dropped" or not any(rule is usual for usual in bundled.base("recommended").rules)
 
 
+def chosen_restriction(policy: Policy, disclosure: Disclosure, now: float) -> Rule | None:
+    """The winning rule, if it is the owner's or a pack's and does not allow. It need not be the stricter."""
+    rule = _ranked([*policy.rules, *policy.tightenings], disclosure, now)[0]
+    return rule if rule.effect is not Effect.ALLOW and is_owners_choice(rule) else None
+
+
 def _ranked(rules: Iterable[Rule], disclosure: Disclosure, now: float) -> list[Rule]:
     scored = []
     for rule in rules:

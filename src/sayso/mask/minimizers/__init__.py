@@ -73,18 +73,24 @@ _FILLERS = ("st", "nd", "rd", "th", "of", "the", "de", "er")
 
 def age_range(text: str, item: SavedItem | None, today: date) -> str | None:
     """A range of ages, or `adult`, that is true under every reading of a date of birth."""
-    readings = set(_readings(text, today))
+    readings = set(birth_dates(text, today))
     if item:
-        readings = (readings & set(_readings(item.value, today))) or readings
-    ages = {today.year - born.year - ((today.month, today.day) < (born.month, born.day)) for born in readings}
-    ages = {age for age in ages if 0 <= age <= _OLDEST}
+        readings = (readings & set(birth_dates(item.value, today))) or readings
+    ages = {age for born in readings if (age := age_on(today, born)) is not None}
     starts = {age // 5 * 5 for age in ages}
     if len(starts) == 1:
         return f"{min(starts)}-{min(starts) + 4}"
     return "adult" if ages and min(ages) >= _ADULT else None
 
 
-def _readings(text: str, today: date) -> Iterator[date]:
+def age_on(today: date, born: date) -> int | None:
+    """A person's age in years. None if nobody alive was born then."""
+    age = today.year - born.year - ((today.month, today.day) < (born.month, born.day))
+    return age if 0 <= age <= _OLDEST else None
+
+
+def birth_dates(text: str, today: date) -> Iterator[date]:
+    """Each date that a text could mean, with the month before the day first."""
     century = today.year // 100 * 100
     for year, month, day in _orders(text):
         years = {4: [int(year)], 2: [century + int(year), century - 100 + int(year)]}.get(len(year), [])
@@ -127,7 +133,7 @@ def first_name(text: str, item: SavedItem | None) -> str | None:
 
 
 def initials(text: str, item: SavedItem | None) -> str | None:
-    parts = _parts(text)
+    parts = name_parts(text)
     if item:
         # A saved item is also found in base64, whose first letter is nobody's initial.
         known = " ".join((item.value, *item.meta.values(), *item.keywords))
@@ -141,7 +147,7 @@ def initials(text: str, item: SavedItem | None) -> str | None:
 
 
 def _given(text: str) -> str | None:
-    parts = _parts(text)
+    parts = name_parts(text)
     if len(parts) < 2 or len(parts[0]) < 2 or parts[0].lower() in listed("names", "particles"):
         return None
     # "RIVERA Maya" puts the family name first.
@@ -149,7 +155,7 @@ def _given(text: str) -> str | None:
     return None if family_first else parts[0]
 
 
-def _parts(text: str) -> list[str]:
+def name_parts(text: str) -> list[str]:
     """The words of a name, given name first, without titles. Empty if it is more than a name."""
     text = unicodedata.normalize("NFC", text)
     if re.search(r"[\d@_/=<>&;]|\band\b", text):

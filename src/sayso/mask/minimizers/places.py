@@ -106,6 +106,21 @@ def town_of(address: str) -> str | None:
     return ", ".join(town[-3:-1] if has_country else town[-2:]) or None
 
 
+_COUNTRY_BY_POSTCODE = {
+    "US": re.compile(r"\b[A-Z]{2},? \d{5}(-\d{4})?\Z"),
+    "GB": re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\Z"),
+    "CA": re.compile(r"\b[A-Z]\d[A-Z] ?\d[A-Z]\d\Z"),
+}
+
+
+def country_of(address: str) -> str | None:
+    """The code of the country that an address ends with, by its name or the form of its postcode."""
+    last = "".join(words(re.split(r"[,\r\n]", address := address.strip())[-1]))
+    named = (code for code in table("countries") if last in listed("countries", code))
+    coded = (code for code, postcode in _COUNTRY_BY_POSTCODE.items() if postcode.search(address))
+    return next(named, None) or next(coded, None)
+
+
 def _is_street(part: str) -> bool:
     named = any(word.isalpha() and len(word) > 2 for word in words(part))
     return _names_a_street(part) or (named and any(map(str.isdigit, part)) and not _is_unit(part))

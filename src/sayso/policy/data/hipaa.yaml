@@ -6,6 +6,8 @@
 rules:
   - {id: hipaa-model, priority: 750, data: [health, inferred.health, network.ip], to: llm, effect: minimize,
      as: token, title: "The model gets tokens for health data, health topics and IP addresses"}
+  - {id: hipaa-questions, priority: 750, data: [identity.name, identity.dob, contact, location.precise], to: llm,
+     effect: minimize, as: token, title: "The model may not search, sort or describe hidden details"}
   - {id: hipaa-purpose, priority: 760, data: [health, inferred.health], to: [partner, public-sector, open-data],
      except: {purpose: [fulfillment, payment, safety]}, effect: deny,
      title: "Health data leaves only for care, payment or safety"}

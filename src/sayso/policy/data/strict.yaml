@@ -7,6 +7,8 @@ strict_flow: true
 rules:
   - {id: strict-model, priority: 750, data: health, to: llm, effect: minimize, as: token,
      title: The model gets tokens for health data too}
+  - {id: strict-questions, priority: 750, data: [identity.name, identity.dob, contact, location.precise], to: llm,
+     effect: minimize, as: token, title: "The model may not search, sort or describe hidden details"}
   - {id: strict-drugs, priority: 750, data: health.medication, to: openfda, effect: ask,
      title: Ask before any drug is looked up}
   - {id: strict-names, priority: 750, data: [identity.name, vehicle.vin, inferred.health],

@@ -1,6 +1,6 @@
 """Notes on what each session has seen and done. They outlive processes, and only a reset clears them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -44,9 +44,11 @@ class Kind(StrEnum):
     """The agent wrote this credential, which no result had shown."""
     ANSWER = "answer"
     """The model passed this text to `sayso_show`."""
+    ASKED = "asked"
+    """The questions that the model has put about a hidden value."""
 
 
-_LASTING = (Kind.OWN_LINK, Kind.COVERED, Kind.SAID, Kind.WRITTEN, Kind.ANSWER)
+_LASTING = (Kind.OWN_LINK, Kind.COVERED, Kind.SAID, Kind.WRITTEN, Kind.ANSWER, Kind.ASKED)
 _OF_STATE = _OF_AGENT.where(or_(*(notes.c.kind == kind for kind in (Kind.SOURCE, Kind.EXPOSED, Kind.PROMPT))))
 _IS_PROMPT, _IS_RECENT = notes.c.kind == Kind.PROMPT, notes.c.at > bindparam("since")
 _IS_UNNAMED, _IS_NAMED = notes.c.conversation == "", notes.c.conversation == bindparam("conversation")
@@ -82,9 +84,21 @@ class Sessions(Repository):
         text: str = "",
     ) -> None:
         """Store a note for each digest. `session` is the agent and the conversation."""
-        sealed = self._cipher.seal(text, kind) if text else None
-        row = {"agent": session[0], "conversation": session[1], "kind": kind, "sealed": sealed, "at": now}
-        put(connection, notes, [{**row, "digest": digest} for digest in digests], update=["sealed", "at"])
+        self.note_each(connection, session, kind, dict.fromkeys(digests, text), now)
+
+    def note_each(
+        self,
+        connection: Connection,
+        session: tuple[str, str],
+        kind: Kind,
+        texts: Mapping[str, str],
+        now: float,
+    ) -> None:
+        """Store notes that each have a text of their own, by digest."""
+        sealed = {text: self._cipher.seal(text, kind) for text in set(texts.values()) if text}
+        row = {"agent": session[0], "conversation": session[1], "kind": kind, "at": now}
+        rows = [{**row, "digest": digest, "sealed": sealed.get(text)} for digest, text in texts.items()]
+        put(connection, notes, rows, update=["sealed", "at"])
 
     def notes(self, connection: Connection, agent: str, *kinds: Kind) -> list[Note]:
         return [self._note(row) for row in _OF_KINDS.rows(connection, kinds, agent=agent)]

@@ -32,7 +32,8 @@ _SIGHTED = Among(
 )
 _TOKENS = Among(select(tokens), tokens.c.token)
 _HOLDERS = select(tokens.c.token, tokens.c.agent, found_values)
-_BEHIND = Among(_HOLDERS.join(found_values, found_values.c.digest == tokens.c.digest), tokens.c.token)
+_HELD = _HOLDERS.join(found_values, found_values.c.digest == tokens.c.digest)
+_BEHIND = Among(_HELD, tokens.c.token)
 _TOUCH = Prepared(tokens.update().where(tokens.c.token == bindparam("used")).values(used_at=bindparam("now")))
 
 
@@ -104,6 +105,11 @@ class Vault(Repository):
     def resolve(self, connection: Connection, agent: str | None, wanted: Collection[str]) -> dict[str, Value]:
         """The values behind those of the tokens that are the agent's; anyone's, for the owner (None)."""
         rows = (row for row in _BEHIND.rows(connection, wanted) if agent in (None, row.agent))
+        return {row.token: self._value(row.sealed, row.digest) for row in rows}
+
+    def of_agent(self, connection: Connection, agent: str) -> dict[str, Value]:
+        """The values behind all of an agent's tokens."""
+        rows = connection.execute(_HELD.where(tokens.c.agent == agent))
         return {row.token: self._value(row.sealed, row.digest) for row in rows}
 
     def found_since(self, connection: Connection, seq: int) -> tuple[int, list[Value]]:

@@ -135,6 +135,10 @@ _FIXED = {
 }
 _TOKEN_TOOLS = {
     "show": "An answer for you holds",
+    "find": "The model's search matched",
+    "sort": "The model learnt the order of",
+    "describe": "The model learnt one fact of",
+    "budget spent": "The model was stopped from asking more about",
 }
 _SEEN = {"request": "a request", "passage": "a passage", "deletion": "a deletion request"}
 _FATES = {"shared": "exact", "restored": "sent home", "minimized": "minimized", "withheld": "withheld"}
