@@ -10,7 +10,7 @@ from typing import NamedTuple
 import anyio
 
 from sayso.errors import StoreError, UpstreamError
-from sayso.firewall import Attempt, Call, Firewall, Waiting
+from sayso.firewall import Attempt, Call, Firewall, Waiting, token_tools
 from sayso.policy.plan import Code, Refusal
 from sayso.terms import JsonObject
 from sayso.threads import in_thread
@@ -106,7 +106,10 @@ class Router:
     # For callers who speak no MCP: the gateway, the library and the assistant.
 
     async def tools(self, agent: str, *, covers: bool = False) -> list[Offered]:
-        """List the tools. `covers` claims them, so that the model door leaves their calls alone."""
+        """List the tools. `covers` is for an agent's own door.
+
+        It adds the tools for tokens, and claims all, so that the model door leaves their calls alone.
+        """
         connections = await self._running()
         await self.upstreams.refresh_tools()
         listed = [
@@ -120,6 +123,8 @@ class Router:
             for s, t in listed
         ]
         if covers:
+            offered = [each for each in offered if each.name not in token_tools.TOOLS]
+            offered += [Offered(token_tools.SERVER.id, *named) for named in token_tools.TOOLS.items()]
             await in_thread(lambda: self.firewall.handoff(agent).claim(bare=[each.name for each in offered]))
         return offered
 
@@ -132,6 +137,8 @@ class Router:
         door: Waiting | None = None,
     ) -> Attempt:
         """Take a call through the firewall to its upstream."""
+        if name in token_tools.TOOLS:
+            return await token_tools.call(self.firewall, agent, name, arguments, conversation)
         call = await self.route(agent, name, arguments, conversation, any_name=True)
         if isinstance(call, Attempt):
             return call

@@ -19,6 +19,7 @@ from sayso.threads import in_thread
 LASTS_SECONDS = 86_400
 """How long a claim holds. A door that is gone must not leave its tools unjudged."""
 _RENEW_SECONDS = LASTS_SECONDS / 24
+LEASE_SECONDS = 20
 
 
 class Handoff:
@@ -51,6 +52,21 @@ class Handoff:
         marks = [f"={_plain(name)}", *("_".join(words[start:]) for start in range(len(words)))]
         hooks = [] if conversation is None else [f"*{conversation}"]
         return self._is_noted([*marks, *hooks], self._clock() - LASTS_SECONDS)
+
+    def lists_token_tools(self, server: str, folder: str) -> bool:
+        """Whether this one of a client's adopted servers lists Sayso's tools for tokens.
+
+        The first to ask does, for as long as it asks again every `LEASE_SECONDS`. The working folder tells
+        a client's projects apart, since each may have other servers.
+        """
+        sessions, now = self._store.sessions, self._clock()
+        digest = sessions.digest("token tools", folder)
+        with self._store.database.write() as connection:
+            held = sessions.among(connection, self._agent, Kind.COVERED, [digest])
+            if any(note.text != server and note.at > now - 3 * LEASE_SECONDS for note in held):
+                return False
+            sessions.note(connection, (self._agent, ""), Kind.COVERED, [digest], now, server)
+        return True
 
     def _is_noted(self, marks: list[str], since: float) -> bool:
         sessions = self._store.sessions

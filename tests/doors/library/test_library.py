@@ -12,7 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
 from sayso import Firewall, RefusedError, SaysoError, TokenError, ToolError
-from tests.processes import TOKEN, tool
+from tests.processes import TOKEN, TOKEN_TOOLS, tool
 
 MAIL = "zoe.quill@corp-mail.io"
 DOCS = Path(__file__).parents[3] / "docs" / "library.md"
@@ -95,7 +95,7 @@ def test_a_callback_answers_for_sync_and_async_calls_to_an_upstream(owner):
 
     async def main():
         async with Firewall(ask=ask) as firewall:
-            assert [each["name"] for each in firewall.tools()] == ["send_email"]
+            assert [each["name"] for each in firewall.tools()] == ["send_email", *TOKEN_TOOLS]
             sent = await firewall.acall("send_email", {"to": MAIL, "body": "Hi"})
             assert (sent.ok, sent.verdict, bool(TOKEN.fullmatch(sent.data["to"]))) == (
                 True,

@@ -13,7 +13,7 @@ from sayso.doors.http.access import AGENT_HEADER, CONVERSATION_HEADER, agent_of,
 from sayso.doors.http.context import AtGateway, Body, JsonReply
 from sayso.doors.model.door import CLAUDE_CODE, Asked, Headers, ModelDoor
 from sayso.errors import UpstreamError
-from sayso.firewall import Attempt
+from sayso.firewall import Attempt, token_tools
 from sayso.firewall.call import refusal_text
 from sayso.owner.api import Credentials
 from sayso.owner.connections import domain_of
@@ -60,7 +60,8 @@ async def call_tool(
 async def list_tools(request: Request, here: AtGateway) -> Response:
     """The tools that the agent may call."""
     offered = await here.router.tools(await agent_of(request, here.owner.access), covers=True)
-    return JsonReply([listed(here.firewall.policy, *each) for each in offered])
+    policy = here.firewall.policy.including(token_tools.SERVER)
+    return JsonReply([listed(policy, *each) for each in offered])
 
 
 def listed(policy: Policy, server: str, name: str, definition: JsonObject) -> JsonObject:

@@ -136,7 +136,7 @@ class Firewall:
         return decorate
 
     def tools(self) -> list[JsonObject]:
-        """The MCP definitions of the tools of the policy's upstreams, under the names that `call` takes."""
+        """The MCP definitions of the upstreams' tools and those for tokens, under the names for `call`."""
         router = self._runner.router()
         offered = self._runner.run(lambda _: router.tools(self.agent, covers=True))
         return [each.definition | {"name": each.name} for each in offered]

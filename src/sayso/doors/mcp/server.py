@@ -91,6 +91,7 @@ class Service:
         """Keep the upstreams running, and tell the clients when the owner has changed their tools."""
         version, firewall = None, self.hub.firewall
         self.hub.tasks.start_soon(self.tools.handoff.keep_claim)
+        self.hub.tasks.start_soon(self.tools.keep_lease)
         while True:
             await self.hub.upstreams.tend()
             with suppress(SaysoError):

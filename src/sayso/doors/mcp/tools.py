@@ -2,18 +2,23 @@
 
 import json
 import logging
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
+
+import anyio
 
 from sayso import diet
 from sayso.adapters import embeddings
 from sayso.doors.mcp.client import Exchange
 from sayso.doors.mcp.hub import Hub
 from sayso.doors.router import Router
-from sayso.errors import InputError
+from sayso.errors import InputError, SaysoError
 from sayso.firewall import Attempt, token_tools
+from sayso.firewall.handoff import LEASE_SECONDS
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.settings import Diet
 from sayso.records import DietEntry
@@ -47,6 +52,9 @@ class Tools:
         self._catalogue = _Catalogue(None, {}, 0)
         self._index: tuple[_Catalogue, diet.Index] | None = None
         self._router = Router(hub.firewall, hub.upstreams, hub.only)
+        self._lists_token_tools: bool | None = None
+        """None until the client has asked for the list."""
+        self._folder = os.path.realpath(os.curdir)
         self.handoff = hub.firewall.handoff(hub.agent)
 
     async def listing(self, exchange: Exchange) -> JsonObject:
@@ -77,6 +85,19 @@ class Tools:
             text = json.dumps(result.pop("structuredContent"), ensure_ascii=False)
             result["content"] = result.get("content") or [{"type": "text", "text": text}]
         return result
+
+    async def keep_lease(self) -> None:
+        """Go on listing the tools for tokens, or take them over from an adopted server that has ended."""
+        while self._hub.only:
+            await anyio.sleep(LEASE_SECONDS)
+            with suppress(SaysoError):
+                before = self._lists_token_tools
+                if before is not None and await in_thread(self._has_lease) != before:
+                    self._lists_token_tools = not before
+                    await self._hub.listeners.list_changed("tools")
+
+    def _has_lease(self) -> bool:
+        return not self._hub.only or self.handoff.lists_token_tools(self._hub.only, self._folder)
 
     def input_schema(self, name: str) -> Json:
         found = (
@@ -126,7 +147,8 @@ class Tools:
             tools += diet.FIXED_TOOLS
         elif policy.compaction.max_string_chars or any(entry.max_string_chars for entry in policy.tools):
             tools.append(_FIXED[diet.EXPAND])
-        tools += token_tools.TOOLS.values()
+        self._lists_token_tools = self._has_lease()
+        tools += token_tools.TOOLS.values() if self._lists_token_tools else ()
         if (saved := catalogue.whole_size - diet.model_tokens(tools)) > 0 or searches:
             mode = "search" if searches else "full"
             self._firewall.record(
