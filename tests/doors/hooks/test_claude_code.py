@@ -1,7 +1,10 @@
 import json
 
+import anyio
 import pytest
 
+from sayso.doors.model.request import ToolCall
+from sayso.doors.model.turn import Recent, Turn
 from tests.doors.hooks.coder import EMAIL, ENV, INJECTION, PASSWORD, claude_event, code_of, read_event
 
 
@@ -216,3 +219,20 @@ def test_a_fault_leaves_the_tokens_on_screen_and_blocks_nothing(coder, bench, mo
     monkeypatch.setattr(bench.firewall, "record", lambda *_: 1 / 0)
     assert coder.send(claude_event("MessageDisplay", delta=email)) == {}
     assert coder.send(claude_event("MessageDisplay")) == {}
+
+
+def test_the_model_door_restores_what_an_edit_looks_for_and_the_hook_judges_the_rest(coder, bench):
+    secret, _ = coder.tokens()
+    line = f"DB_PASSWORD={secret}"
+
+    def through_the_door(name):
+        block = {"input": {"file_path": coder.path(name), "old_string": line, "new_string": f"export {line}"}}
+        turn = Turn(bench.firewall, "claude-code", "s1", "anthropic", {}, Recent(), is_claude_code=True)
+        refusal = anyio.run(turn.judge, ToolCall("toolu_1", "Edit", block, "input", "object"))
+        return refusal or block["input"]
+
+    edit = through_the_door(".env")
+    assert (edit["old_string"], edit["new_string"]) == (f"DB_PASSWORD={PASSWORD}", f"export {line}")
+    assert coder.sent("Edit", **edit)["new_string"] == f"export DB_PASSWORD={PASSWORD}"
+    assert bench.waiting() == []
+    assert "APPROVAL_REQUIRED" in through_the_door("other.txt")

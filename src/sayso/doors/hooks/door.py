@@ -54,8 +54,8 @@ def _of_mcp(firewall: Firewall, call: Call, output: Json) -> Json:
 _HOLD_SECONDS = 50
 _TOKENS_IN_A_FILE = (
     "Sayso has replaced private values in this file by tokens. Copy a token whole, and its value is put back "
-    "when you write this file. Edit cannot find an old_string that holds a token: choose one beside the "
-    "token, or use Write."
+    "when you write this file. Edit may not find an old_string that holds a token, so choose one beside the "
+    "token. new_string may hold tokens. To remove or replace a token, use Write."
 )
 _SHOWN_TO_THE_MODEL = (
     "Sayso: this output holds private values or a suspected injection, which hooks cannot mask."

@@ -16,6 +16,7 @@ from sayso.errors import InputError
 from sayso.firewall import Attempt, Call, Firewall, Waiting, prompts
 from sayso.firewall.call import own_upstream, refusal_text
 from sayso.firewall.transcript import Transcript
+from sayso.mask.restoring import tokens_in
 from sayso.mask.revealing import Revealer
 from sayso.mask.walk import leaves_of
 from sayso.policy.plan import Code, Refusal
@@ -99,9 +100,11 @@ class Turn:
     async def judge(self, asked: ToolCall) -> str | None:
         """Put the cleared arguments into a call of the answer, or return why it must not run."""
         note = {"name": asked.name, "written": asked.written, "key": asked.key, "form": asked.form}
-        if not await in_thread(self._is_covered, asked.name):
+        is_covered = await in_thread(self._is_covered, asked.name)
+        early = self._before_hooks(asked) if is_covered else {}
+        if early or not is_covered:
             try:
-                call = self._call(asked.name, asked.arguments())
+                call = self._call(asked.name, early or asked.arguments())
             except InputError as error:
                 refused = await self.firewall.refuse(self.agent, CLIENT, Refusal(Code.BAD_INPUT, str(error)))
                 return _refusal_text(asked, refused)
@@ -137,6 +140,17 @@ class Turn:
 
     def _is_covered(self, name: str) -> bool:
         return self.firewall.handoff(self.agent).is_claimed(name, self.conversation)
+
+    def _before_hooks(self, asked: ToolCall) -> JsonObject:
+        """The arguments to restore although hooks judge the call: Claude Code seeks an edit's text first."""
+        with suppress(InputError):
+            arguments = asked.arguments() if self.is_claude_code and asked.name == "Edit" else {}
+            early: JsonObject = {
+                key: arguments[key] for key in ("file_path", "old_string") if key in arguments
+            }
+            if tokens_in(leaves_of(early)):
+                return early
+        return {}
 
     def _call(self, name: str, arguments: JsonObject) -> Call:
         if self.is_claude_code:  # its tools are the same ones that its hooks would see
