@@ -129,9 +129,24 @@ def answers(firewall: Pipeline, answer_id: str | None = None, most: int = 50) ->
     return [KeptAnswer(note.digest, agent, note.at, note.text) for agent, note in found]
 
 
-def rendered(firewall: Pipeline, answer: KeptAnswer) -> str:
+def view_key(firewall: Pipeline, agent: str) -> str:
+    """A key that only the chat's view holds, so that a model that reaches the view's tool gets nothing."""
+    return firewall.store.cipher.digest("view", agent)
+
+
+def for_the_chat(firewall: Pipeline, agent: str, answer_id: str, key: str) -> str | None:
+    """Return one of an agent's answers for its host's view. None unless the owner has opted in."""
+    is_the_view = secrets.compare_digest(ascii(key), ascii(view_key(firewall, agent)))
+    found = answers(firewall, answer_id) if is_the_view and firewall.policy.agent(agent).show_in_chat else []
+    return next((rendered(firewall, one, hard_lines=False) for one in found if one.agent == agent), None)
+
+
+def rendered(firewall: Pipeline, answer: KeptAnswer, *, hard_lines: bool = True) -> str:
     """Return an answer as HTML with its values, for the owner alone, and record the look."""
     values = _values(firewall, answer.agent, answer.text)
+    values = {
+        t: value for t, value in values.items() if hard_lines or (value.private and not value.hard_line)
+    }
     shown = entries.grouped({value: token for token, value in values.items()})
     firewall.record(RevealEntry(agent=answer.agent, event="an answer", values=shown))
     return as_html(answer.text, {token: value.plain for token, value in values.items()})

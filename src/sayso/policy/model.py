@@ -266,6 +266,8 @@ class Agent(Section):
 
     reveal: bool = False
     """A person reads its answers, so the model door restores found values in their text."""
+    show_in_chat: bool = False
+    """A host with MCP Apps shows `sayso_show`'s answers in the chat. Its program then handles the values."""
     elicitation: bool = False
     """Also ask through the client's own dialog. Only for a client that shows it to a person."""
     budgets: list[Budget] = []

@@ -8,6 +8,7 @@ import anyio
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND
 
+from sayso.doors.mcp import view
 from sayso.doors.mcp.client import ROUND_KEYS, Exchange, Peer
 from sayso.doors.mcp.hub import LISTS, Hub, Subscriber, with_plain_tokens
 from sayso.doors.router import wire_name
@@ -45,6 +46,8 @@ class Resources:
 
     async def read(self, exchange: Exchange) -> JsonObject:
         uri = with_plain_tokens(exchange.peer.params["uri"])
+        if uri == view.URI and view.is_offered(self._hub):
+            return view.resource(self._hub)
         server, listed = await self._server_of(exchange.peer, uri)
         return await self._forward(exchange, server, {"uri": uri}, listed=listed)
 

@@ -23,6 +23,7 @@ from mcp_types import (
 )
 
 from sayso import __version__
+from sayso.doors.mcp import view
 from sayso.doors.mcp.client import Context, Exchange, Peer, Rounds
 from sayso.doors.mcp.hub import Hub, Subscriber
 from sayso.doors.mcp.resources import Resources
@@ -140,6 +141,8 @@ async def introduction(hub: Hub) -> JsonObject:
     }
     if any(connection.offers("resources", "subscribe") for connection in connections.values()):
         capabilities["resources"]["subscribe"] = True
+    if view.is_offered(hub):
+        capabilities.setdefault("resources", {})
     own: JsonObject = {}
     if hub.only and (hello := connections[hub.only].hello if hub.only in connections else None):
         stated: JsonObject = {key: hello[key] for key in ("serverInfo", "capabilities") if key in hello}

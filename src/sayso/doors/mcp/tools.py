@@ -13,6 +13,7 @@ import anyio
 
 from sayso import diet
 from sayso.adapters import embeddings
+from sayso.doors.mcp import view
 from sayso.doors.mcp.client import Exchange
 from sayso.doors.mcp.hub import Hub
 from sayso.doors.router import Router
@@ -33,7 +34,7 @@ _USAGE = (
     f"its `arguments` as an object, not as a string; {diet.EXPAND} takes `id` as text and `page` as a number"
 )
 _FIXED = {tool["name"]: tool for tool in diet.FIXED_TOOLS}
-_OWN = (*_FIXED, *token_tools.TOOLS)
+_OWN = (*_FIXED, *token_tools.TOOLS, view.TOOL["name"])
 
 
 class _Catalogue(NamedTuple):
@@ -67,6 +68,8 @@ class Tools:
     async def call(self, exchange: Exchange) -> JsonObject:
         params = exchange.peer.params
         name, arguments = params["name"], params.get("arguments") or {}
+        if name == view.TOOL["name"] and view.is_offered(self._hub):
+            return await in_thread(view.result, self._hub, arguments)
         if name == diet.CALL_TOOL:
             name, arguments = arguments.get("name"), arguments.get("arguments") or {}
         query, tail, page = (_field(arguments, key) for key in ("query", "id", "page"))
@@ -148,7 +151,9 @@ class Tools:
         elif policy.compaction.max_string_chars or any(entry.max_string_chars for entry in policy.tools):
             tools.append(_FIXED[diet.EXPAND])
         self._lists_token_tools = self._has_lease()
-        tools += token_tools.TOOLS.values() if self._lists_token_tools else ()
+        if self._lists_token_tools:
+            own = [*token_tools.TOOLS.values()]
+            tools += view.with_view(own) if view.is_offered(self._hub) else own
         if (saved := catalogue.whole_size - diet.model_tokens(tools)) > 0 or searches:
             mode = "search" if searches else "full"
             self._firewall.record(
