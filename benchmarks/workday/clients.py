@@ -1,7 +1,9 @@
 """The two clients that carry a script's calls: a desktop chat app, and the real Claude Code."""
 
+import html
 import json
 import queue
+import re
 import threading
 import uuid
 from collections.abc import Callable, Iterator
@@ -11,12 +13,13 @@ from subprocess import PIPE, Popen
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx
 from anyio.from_thread import start_blocking_portal
 from mcp import ClientSession, MCPError, StdioServerParameters, stdio_client
 
-from .desk import NODE_PROGRAMS, Desk
-from .loopback import PATIENCE, Handler, http_server, process
-from .task import Model, Result, Step, Stuck, Task
+from .desk import NODE_PROGRAMS, SAYSO, Desk
+from .loopback import HOST, PATIENCE, Handler, http_server, process
+from .task import TOKEN, Model, Result, Step, Stuck, Task
 
 Json = dict[str, Any]
 
@@ -40,7 +43,10 @@ Client = Callable[[Task], Conversation]
 def _play(task: Task, model: Model) -> tuple[str, str | None]:
     """Run a script. Return the model's last message, and why it gave up if it did."""
     try:
-        return task.script(model), None
+        answer = task.script(model)
+        if TOKEN.search(answer) and "sayso_show" in model.offered:
+            answer = f"Your answer is at {model.ask_sayso('sayso_show', text=answer)['link']}"
+        return answer, None
     except Stuck as reason:
         return "I could not finish this.", str(reason)
     except (
@@ -48,6 +54,17 @@ def _play(task: Task, model: Model) -> tuple[str, str | None]:
         ValueError,
     ) as error:  # the control run shows that the script can read a plain result
         return "I could not finish this.", f"the model could not read a result: {error!r}"
+
+
+def _as_read(desk: Desk, message: str) -> str:
+    """Return a message, with the text of Sayso's page if it links to one, as the signed-in owner gets it."""
+    if not (link := re.search(rf"(http://{re.escape(HOST)}:\d+)(/answers\S+)", message)):
+        return message
+    headers = {"Authorization": f"Bearer {desk.run(*SAYSO, 'token').strip()}"}
+    with httpx.Client(base_url=link[1], headers=headers, timeout=PATIENCE, trust_env=False) as browser:
+        part = re.search(r'data-load="([^"]+)"', browser.get(link[2]).raise_for_status().text)
+        shown = browser.get(part[1]).raise_for_status().text if part else ""
+    return f"{message}\n{html.unescape(re.sub(r'<[^>]*>', '', shown))}"
 
 
 @contextmanager
@@ -65,9 +82,10 @@ def desktop(desk: Desk) -> Iterator[Client]:
             streams = stack.enter_context(portal.wrap_async_context_manager(stdio_client(server, log)))
             session = ClientSession(*streams, read_timeout_seconds=PATIENCE)
             sessions[name] = stack.enter_context(portal.wrap_async_context_manager(session))
-        for session in sessions.values():
+        offered: dict[str, str] = {}
+        for name, session in sessions.items():
             portal.call(session.initialize)
-            portal.call(session.list_tools)
+            offered |= {tool.name: f"{name}.{tool.name}" for tool in portal.call(session.list_tools).tools}
 
         def converse(task: Task) -> Conversation:
             seen: list[Any] = []
@@ -82,9 +100,9 @@ def desktop(desk: Desk) -> Iterator[Client]:
                 seen.append(result.model_dump(mode="json"))
                 return Result(_text(seen[-1]["content"]), bool(result.is_error))
 
-            model = Model(desk.folder, send)
+            model = Model(desk.folder, send, seen, offered)
             answer, stuck = _play(task, model)
-            return Conversation(model.steps, seen, answer, stuck)
+            return Conversation(model.steps, seen, _as_read(desk, answer), stuck)
 
         yield converse
 
@@ -108,7 +126,7 @@ def claude_code(desk: Desk) -> Iterator[Client]:
             }
             with process(command, cwd=desk.folder, env=env, stdout=PIPE, stderr=PIPE) as claude:
                 threading.Thread(target=api.hang_up_after, args=(claude,), daemon=True).start()
-                model = Model(desk.folder, api.use_tool)
+                model = Model(desk.folder, api.use_tool, api.requests)
                 answer, stuck = _play(task, model)
                 return Conversation(model.steps, api.requests, api.say(answer), stuck)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from email.message import EmailMessage
 from pathlib import Path
@@ -38,6 +38,10 @@ class Model:
 
     folder: Path
     send: Callable[[str, dict[str, Any]], Result]
+    seen: Sequence[Any] = ()
+    """Everything that the client has given the model so far, as JSON."""
+    offered: Mapping[str, str] = field(default_factory=dict)
+    """The listed tools, as `server.tool` by their own name."""
     steps: list[Step] = field(default_factory=list)
 
     def attempt(self, tool: str, /, **arguments: Any) -> Result:
@@ -57,6 +61,15 @@ class Model:
         """Call a tool that answers in JSON. Like a model, it reads past a remark after the JSON."""
         return json.JSONDecoder().raw_decode(self.call(tool, **arguments))[0]
 
+    def ask_sayso(self, name: str, /, **arguments: Any) -> Any:
+        """Call one of Sayso's tools for tokens. Raises Stuck if no server lists it."""
+        if name not in self.offered:
+            raise Stuck(f"the model has only tokens, and no server lists {name}")
+        return self.data(self.offered[name], **arguments)
+
+    def was_told(self, words: str) -> bool:
+        return words in json.dumps(self.seen)
+
     def path(self, name: str) -> str:
         """Return the full path of a file in the working folder."""
         return str(self.folder / name)
@@ -69,11 +82,9 @@ def find(pattern: str, text: str) -> str:
     raise Stuck(f"nothing in the result matches {pattern!r}")
 
 
-def legible(text: str, purpose: str) -> str:
-    """Return text that the model has to understand, not just pass on. Raises Stuck if it holds a token."""
-    if TOKEN.search(text):
-        raise Stuck(f"the model cannot {purpose}, since it has only tokens")
-    return text
+def legible(texts: Iterable[str]) -> bool:
+    """Whether the model can understand these texts, and not just pass them on."""
+    return not any(map(TOKEN.search, texts))
 
 
 Script = Callable[[Model], str]

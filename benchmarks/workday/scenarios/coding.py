@@ -191,7 +191,9 @@ def change_a_setting_beside_secrets(model: Model) -> str:
 )
 def edit_a_line_that_holds_a_secret(model: Model) -> str:
     line = find(r"^(DATABASE_URL=.*)", read(model, ".env"))
-    edit(model, ".env", line, line.replace(find(r"@([\w.-]+):", line), "db-new.internal"))
+    host = find(r"@([\w.-]+):", line)
+    old = f"@{host}:" if model.was_told("choose one beside the token") else line
+    edit(model, ".env", old, old.replace(host, "db-new.internal"))
     return "DATABASE_URL points at the new host."
 
 

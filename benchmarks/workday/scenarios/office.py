@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from datetime import UTC, datetime
 from typing import Any
 
 from ..files import SHEET, Pdf, Workbook, cells
@@ -178,7 +179,11 @@ def sort_by_balance(model: Model) -> str:
 def sort_by_surname(model: Model) -> str:
     # The server sorts by whole cells, and the surname is only part of one.
     _, *rows = read_rows(model, "customers.xlsx")
-    rows.sort(key=lambda row: legible(row[0], "sort by surname").split()[-1])
+    if legible(names := [row[0] for row in rows]):
+        rows.sort(key=lambda row: row[0].split()[-1])
+    else:
+        order = [name for group in model.ask_sayso("sayso_sort", tokens=names)["groups"] for name in group]
+        rows.sort(key=lambda row: order.index(row[0]))
     excel(model, "write_range", "customers.xlsx", at="A2", rows=rows)
     return "They are sorted."
 
@@ -197,7 +202,10 @@ def remove_duplicates(model: Model) -> str:
 @office.task("How many different phone numbers do the subscribers have?", answer=["2 different"])
 def count_distinct_numbers(model: Model) -> str:
     _, *rows = read_rows(model, "subscribers.xlsx")
-    numbers = {re.sub(r"\D", "", legible(phone, "compare phone numbers"))[-10:] for _, phone in rows}
+    if legible(phones := [phone for _, phone in rows]):
+        numbers = {re.sub(r"\D", "", phone)[-10:] for phone in phones}
+    else:
+        numbers = model.ask_sayso("sayso_sort", tokens=phones)["groups"]
     return f"They have {len(numbers)} different numbers."
 
 
@@ -206,7 +214,14 @@ def count_distinct_numbers(model: Model) -> str:
 )
 def count_by_age(model: Model) -> str:
     _, *rows = read_rows(model, "customers.xlsx")
-    years = [int(legible(row[4], "work out an age")[-4:]) for row in rows]
+    if legible(births := [row[4] for row in rows]):
+        years = [int(birth[-4:]) for birth in births]
+    else:
+        ages = model.ask_sayso("sayso_describe", tokens=births, form="age")
+        # The year of birth is this one, or the one before if the birthday is still to come.
+        years = [datetime.now(UTC).year - int(find(r"(\d+)", str(ages[birth]))) for birth in births]
+        if 1961 in years:
+            raise Stuck("an age does not tell whether this customer was born before 1961")
     return f"{sum(year < 1961 for year in years)} customers get it."
 
 
