@@ -19,7 +19,7 @@ from sayso.detect.distinctiveness import (
 from sayso.detect.findings import Finding
 from sayso.detect.keys import words_of
 from sayso.detect.people import is_clearly_name, is_likely_name
-from sayso.detect.text import before, fold, is_code, line_start, table
+from sayso.detect.text import fold, is_code, line_start, table
 
 
 class Genre(Enum):
