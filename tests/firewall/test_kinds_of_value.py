@@ -305,3 +305,10 @@ def test_an_ordinary_name_that_is_written_back_masks_no_more(bench):
 def test_a_password_before_a_command_ends_with_its_word(bench):
     assert run(bench, "history", "PGPASSWORD=x7Kp2mQ9 psql -h localhost").text.endswith("> psql -h localhost")
     assert bench.read("compose.yml", "secrets:\n  - db_password\n").tokens == []
+
+
+def test_a_sheet_is_masked_past_a_short_row_in_both_its_copies(bench):
+    rows = [["First name", "Surname", "Born"], ["Ida", "London"], [], ["Omar", "Price", "1970-01-01", "x"]]
+    reply = {"content": [{"type": "text", "text": json.dumps(rows)}], "structuredContent": {"values": rows}}
+    seen = json.dumps(bench.call("crm.read_range", reply=reply).result)
+    assert seen.count("<vg:") == 10 and seen.count("Surname") == 2

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -132,11 +132,14 @@ def _visit(
     if isinstance(data, dict):
         return _visit_object(data, on_leaf, at)
     if isinstance(data, list | tuple):
-        is_row = len(columns) == len(data) and isinstance(at.path[-1] if at.path else None, int)
+        is_row = bool(columns) and isinstance(at.path[-1] if at.path else None, int)
+        header = _header(data) if not columns and at.key in _ROW_KEYS else ()
         return [
             _visit(item, on_leaf, Leaf((*at.path, n), "", columns[n], columns))
-            if is_row
-            else _visit(item, on_leaf, Leaf((*at.path, n), "", at.key, at.record), columns)
+            if is_row and n < len(columns)
+            else _visit(
+                item, on_leaf, Leaf((*at.path, n), "", at.key, at.record), header if n and header else columns
+            )
             for n, item in enumerate(data)
         ]
     if data is None or isinstance(data, bool):
@@ -175,3 +178,10 @@ def _columns(data: JsonObject) -> tuple[str, ...]:
         if isinstance(columns := data.get(key), list):
             return tuple(str(c.get("name", "")) if isinstance(c, dict) else str(c) for c in columns)
     return ()
+
+
+def _header(rows: Sequence[Json]) -> tuple[str, ...]:
+    """The first row, if it could name the columns. Two cells are as often a key and its value."""
+    first = rows[0] if rows else None
+    is_header = isinstance(first, list) and len(first) > 2 and all(isinstance(cell, str) for cell in first)
+    return tuple(first) if first and is_header else ()

@@ -216,7 +216,8 @@ def read_rows(text: str, data: bytes, keys: Keys) -> Iterator[KeyedValue]:
             parent, names, offset = "", *_first_row(text, start, end, keys)
         if not any(keys.meaning(name) for name in names):
             continue
-        while (row := _tuple(text, _skip(_BETWEEN_ROWS, text, offset))) and len(row[0]) == len(names):
+        # Spreadsheet servers leave out the blank cells at a row's end.
+        while row := _tuple(text, _skip(_BETWEEN_ROWS, text, offset)):
             yield from row_fields(names, row[0], keys, parent)
             done = offset = row[1]
 
