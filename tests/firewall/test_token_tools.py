@@ -207,3 +207,38 @@ def test_a_bad_question_is_refused(bench):
     assert {bench.use("find", text=bad) for bad in (name, "-", "a" * 501)} == {"BAD_INPUT"}
     assert bench.use("describe", tokens=[name], form="value") == "BAD_INPUT"
     assert bench.use("sort", tokens=[name], agent="other") == "TOKEN_UNKNOWN"
+
+
+def test_each_different_search_is_paid_for(bench):
+    bench.read("a.csv", "phone\n(617) 555-0143")
+    guesses = [
+        "".join(d if n < length else "⁰¹²³⁴⁵⁶⁷⁸⁹"[int(d)] for n, d in enumerate("6175550143"))
+        for length in range(2, 10)
+    ]
+    assert [bench.use("find", text=guess) for guess in guesses][-1] == "BUDGET_SPENT"
+
+
+def test_a_hidden_value_is_not_sorted_among_those_that_the_agent_chose(bench):
+    hidden = bench.read("a.csv", "phone\n(617) 555-0143").tokens
+    chosen = "phone\n" + "".join(f"({area}) 555-0000\n" for area in range(200, 900, 100))
+    assert bench.write("b.csv", chosen).sent
+    assert bench.use("sort", tokens=hidden + bench.read("b.csv", chosen).tokens) == "BUDGET_SPENT"
+
+
+def test_a_password_tells_nothing_under_another_label(bench):
+    bench.read("a.csv", "password\nSunshine")
+    (name,) = bench.read("b.csv", "last_name\nSunshine").tokens
+    assert bench.use("describe", tokens=[name], form="initial") == "RULE_DENIES"
+
+
+def test_letters_with_a_stroke_are_found_and_sorted_as_their_base(bench):
+    zola, soren, king, junior = bench.read(
+        "a.csv", "full_name\nEmile Zola\nSøren Østergaard\nMartin King\nMartin King Jr."
+    ).tokens
+    assert bench.use("find", text="ostergaard") == {"tokens": [soren]}
+    assert bench.use("sort", tokens=[zola, soren, king, junior])["groups"] == [
+        [king],
+        [junior],
+        [soren],
+        [zola],
+    ]

@@ -135,7 +135,7 @@ class Inbound:
             return {}
         with store.database.read() as connection:
             noted = partial(sessions.noted_values, store, connection, self.agent, values=new, now=self.now)
-            harmless, made_up = noted(Kind.HARMLESS), noted(Kind.MADE_UP)
+            harmless, made_up = noted(Kind.HARMLESS), {v for v in noted(Kind.MADE_UP) if v.hard_line}
         spared = harmless if source.is_history else ()
         return {
             value: None if value in spared else replace(value, confined=True) for value in harmless | made_up

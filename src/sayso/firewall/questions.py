@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
 from sayso.errors import InputError
 from sayso.firewall import entries, sessions
@@ -28,6 +29,7 @@ from sayso.tokens import TOKEN, TOKEN_LIKE, canonical
 
 MOST_ANSWERS, MOST_MISSES = 8, 1000
 _LEAST_ANSWERS = 3
+_MOST_OWN = 3
 _LONGEST = 500
 _GUARDED = (*HARD_LINE_TYPES, "financial.", "health.", "secret.")
 _INSTEAD = (
@@ -63,6 +65,15 @@ class Questions:
             if rule := chosen_restriction(inbound.policy, disclosure, inbound.now):
                 self._closed_types[data_type] = f"the rule {rule.id} keeps each {label_of(data_type)} hidden"
 
+    @cached_property
+    def _held(self) -> dict[str, Value]:
+        return self._store.vault.of_agent(self._connection, self._call.agent)
+
+    @cached_property
+    def _guarded_texts(self) -> set[str]:
+        """The agent's more private values. An ordinary-looking one is not recognised under another label."""
+        return {comparing.folded(v.plain) for v in self._held.values() if v.type.startswith(_GUARDED)}
+
     def find(self, text: str) -> JsonObject | Refusal:
         if len(text) > _LONGEST or not comparing.folded(text) or TOKEN_LIKE.search(text):
             raise InputError(
@@ -70,10 +81,10 @@ class Questions:
             )
         if refusal := self._hostile():
             return refusal
-        held = self._store.vault.of_agent(self._connection, self._call.agent)
+        held = self._held
         values = {token: value for token, value in held.items() if not self._closed(value)}
         hits = {token for token, value in values.items() if comparing.contains(value, text)}
-        spent = self._pay(values, dict.fromkeys(values, comparing.folded(text)), hits)
+        spent = self._pay(values, dict.fromkeys(values, comparing.search_key(text)), hits)
         found = sorted(hits - spent)
         gaps = [f"{len(spent)} of the values allow no more questions"] if spent else []
         types = {value.type for value in held.values()}
@@ -88,6 +99,11 @@ class Questions:
     def sort(self, tokens: list[str]) -> JsonObject | Refusal:
         if isinstance(values := self._open_values(tokens), Refusal):
             return values
+        agent, now = self._call.agent, self._inbound.now
+        own = sessions.noted_values(self._store, self._connection, agent, Kind.MADE_UP, values.values(), now)
+        if _MOST_OWN < len(own) < len({*values.values()}):  # among chosen values, a place gives a value away
+            cause = f"more than {_MOST_OWN} of these values were written by the agent, and others were not"
+            return Refusal(Code.BUDGET_SPENT, cause, instead=_INSTEAD)
         keys = comparing.sort_keys(values.values(), self._today)
         groups: dict[tuple[str, ...], list[str]] = {key: [] for key in sorted(keys.values())}
         for token in tokens:
@@ -150,6 +166,7 @@ class Questions:
         inside = [(one.item, one.type) for one in known]
         inside += [(one.item, one.type) for one in finder.scanner.scan(value.plain)]
         is_guarded = any(item or data_type.startswith(_GUARDED) for item, data_type in inside)
+        is_guarded = is_guarded or comparing.folded(value.plain) in self._guarded_texts
         return "it holds a saved item or a more private value" if is_guarded else None
 
     def _pay(

@@ -108,7 +108,8 @@ def note_call(connection: Transaction, parsed: ParsedCall, plan: Plan, state: Ca
     store.vault.touch(connection, {each.token for each in restored}, now)
     places = parsed.reading.places or [store.origins.place(call.recipient, None)] * case.tool.browser
     store.vault.sight(connection, places, {f.value for f in restored if f.may_be_read_back}, restored=True)
-    note_values(store, connection, call.agent, Kind.MADE_UP, [f.value for f in case.fields if f.made_up], now)
+    own = [f.value for f in case.fields if f.made_up or (f.fixture and not f.value.hard_line)]
+    note_values(store, connection, call.agent, Kind.MADE_UP, own, now)
     grants.spend(connection, call.agent, call.id, cost(case, plan.fields), now)
 
     sessions, session = store.sessions, (call.agent, call.conversation)

@@ -126,7 +126,8 @@ def answers(firewall: Pipeline, answer_id: str | None = None, most: int = 50) ->
     """Return the latest answers, newest first; or the one with this id."""
     with firewall.store.database.read() as connection:
         found = firewall.store.sessions.latest(connection, Kind.ANSWER, answer_id, most)
-    return [KeptAnswer(note.digest, agent, note.at, note.text) for agent, note in found]
+    since = firewall.clock() - _KEPT_SECONDS
+    return [KeptAnswer(note.digest, agent, note.at, note.text) for agent, note in found if note.at > since]
 
 
 def view_key(firewall: Pipeline, agent: str) -> str:

@@ -13,12 +13,17 @@ from sayso.mask.values import Value
 NAME, EMAIL, PHONE = "identity.name", "contact.email", "contact.phone"
 ADDRESS, BIRTH = "location.precise", "identity.dob"
 TYPES = (NAME, EMAIL, PHONE, ADDRESS, BIRTH)
+_SUFFIX = re.compile(r"(?i)\b(?:jr|sr|ii|iii|iv)\b")
 FORMS = ("domain", "age", "town", "country", "initial")
+# Unicode does not split these into a letter and an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe"}
+)
 
 
 def folded(text: str) -> str:
     """A text without case, accents or punctuation."""
-    return " ".join(words(text))
+    return " ".join(words(text)).translate(_PLAIN_LETTERS)
 
 
 def normal(value: Value) -> str:
@@ -26,6 +31,11 @@ def normal(value: Value) -> str:
     if value.type == EMAIL:
         return value.plain.strip().casefold()
     return _phone(value.plain)[1] if value.type == PHONE else folded(value.plain)
+
+
+def search_key(text: str) -> str:
+    """A form that two texts share only if `contains` treats them alike."""
+    return f"{folded(text)}|{_digits(text)}|{_phone(text)[1]}|{any(map(str.isalpha, text))}"
 
 
 def contains(value: Value, text: str) -> bool:
@@ -47,7 +57,7 @@ def sort_keys(values: Collection[Value], today: date) -> dict[Value, tuple[str, 
             return [next(day_first, born[0]).isoformat()]
         if value.type == NAME and (parts := name_parts(value.plain)):
             given = [part for part in parts[:-1] if part.lower() not in listed("names", "particles")]
-            return [folded(part) for part in (parts[-1], *given, "", *parts)]
+            return [folded(part) for part in (parts[-1], *given, "", *parts, *_SUFFIX.findall(value.plain))]
         # Padded, so that number 7 of a street comes before number 12.
         return [
             re.sub(r"\d+", lambda run: run[0].zfill(8), normal(value))

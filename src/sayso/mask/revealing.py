@@ -13,16 +13,17 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _JOINED = re.compile(r"[A-Za-z0-9_.@-]{0,80}")
-_SPACES = re.compile(r"\s+")
+_SPACES = re.compile(r"\s+", re.ASCII)
 _HOST_AFTER = re.compile(r"[\w@-]*[.@][\w.-]*[A-Za-z]{2}")
 # What a client may load or link. Each runs on to the end of the text unless something closes it.
 _URL = re.compile(
     r"""
-      \][(:] \s* (?: <[^>\n]* | \S* )
+      \][(:] [\s>]* (?: <(?: [^>\n\\] | \\.? )* | [^ \t\r\n]* )
+    | < [a-z][a-z\d+.-]{1,31} : [^ >\n]*
     | \b (?: src(?:set)? | href | action | poster | background | style ) \s*=\s* (?: "[^"]* | '[^']* | \S* )
     | \b url\( [^)]*
     | (?: // | \b www\. | \b (?: mailto | https? | (?-i: tel | sms ) ):
-        | (?: \w \. [a-z]{2,24} | \d (?: \.\d{1,3} ){3} | \b localhost ) (?: :\d{1,5} )? [/?\#] ) \S*
+        | (?: \w \. [a-z]{2,24} | \d (?: \.\d{1,3} ){3} | \b localhost ) (?: :\d{1,5} )? [/?\#] ) [^ \t\r\n]*
     """,
     re.VERBOSE | re.IGNORECASE,
 )

@@ -45,8 +45,8 @@ class WebContext(Gateway):
     url: str
     runs: set[str] = field(default_factory=set)
     """The assistant's runs that are going on."""
-    opened_at: dict[str, float] = field(default_factory=dict)
-    """When a browser was last opened for each answer."""
+    opened_at: deque[float] = field(default_factory=lambda: deque([0.0], 1))
+    """When a signed-in tab was last opened for an answer."""
 
 
 Here = Annotated[WebContext, Depends(gateway_of)]

@@ -63,7 +63,8 @@ def test_revealing_does_not_depend_on_the_chunks(words, data):
     "text",
     ["https://e.example/T", "HTTP://e.example/?a=(b)T,T", "![x](//e.example/T)", "![x]( <//e.example/a b T>)",
      "[1]:\n e/T", '<img alt=">" src="e/ T">', "www.e.example/T", "e.example/?q=T", "T.e.example", "mailto:T",
-     "192.0.2.1/T", "localhost:8080/?T", "tel:T",
+     "192.0.2.1/T", "localhost:8080/?T", "tel:T", "![a](https://e.example/\xa0T)", "![a](<//e/\\> T>)",
+     "<vscode:T>", "> [a]:\n> T",
      "background: url( T )", "https://e.example/" + "a" * 5000 + "T"],
 )  # fmt: skip
 def test_nothing_is_revealed_inside_a_url(text):

@@ -62,11 +62,11 @@ def test_the_link_gives_an_agent_nothing(served, bench, monkeypatch):
     for client in (served.agent, served.stranger):
         for reply in (client.get(link), client.get(f"/dashboard/answers/{named['id']}")):
             assert reply.status_code == 401 and "Write to" not in reply.text
-        asked = client.post("/sign-in/open", json=named)
+        asked = client.post("/sign-in/open", json=named, headers={"host": f"[::1]:{client.base_url.port}"})
         assert (asked.status_code, asked.text, dict(asked.cookies)) == (204, "", {})
     assert served.stranger.post("/sign-in/open", json={"id": "0"}).status_code == 404
     assert served.stranger.post("/sign-in/open", json=named, headers={"x-real-ip": "x"}).status_code == 404
-    assert len(opened) == 1 and bench.ledger("reveal") == []
+    assert len(opened) == 1 and opened[0].startswith("http://127.0.0.1:") and bench.ledger("reveal") == []
 
 
 @linux

@@ -41,7 +41,7 @@ class Kind(StrEnum):
     HARMLESS = "harmless"
     """A result showed this value as a public fact or a sample."""
     MADE_UP = "made up"
-    """The agent wrote this credential, which no result had shown."""
+    """The agent wrote this value, which no result had shown."""
     ANSWER = "answer"
     """The model passed this text to `sayso_show`."""
     ASKED = "asked"

@@ -15,7 +15,7 @@ from sayso.web.dashboard.rendering import page, part
 from sayso.web.dashboard.sign_in import Short
 
 router = APIRouter()
-_PAUSE_SECONDS = 30
+_PAUSE_SECONDS = 5
 
 
 @router.get(PAGE)
@@ -43,7 +43,10 @@ def open_signed_in(body: Named, request: Request, here: Here) -> Response:
     found, now = here.owner.answers.get(body.id), here.owner.clock()
     if not (found and is_local(request.scope) and autostart.can_browse()):
         return Response(status_code=404)
-    if now >= here.opened_at.get(found.id, 0) + _PAUSE_SECONDS:
-        here.opened_at[found.id] = now
-        autostart.browse(autostart.new_link(here.owner, f"http://{request.headers['host']}", found.page))
+    if now >= here.opened_at[0] + _PAUSE_SECONDS:
+        here.opened_at.append(now)
+        # Not the Host header: the caller could name an address at which it listens itself.
+        host, port = request.scope["server"]
+        address = f"{request.url.scheme}://{f'[{host}]' if ':' in host else host}:{port}"
+        autostart.browse(autostart.new_link(here.owner, address, found.page))
     return Response(status_code=204)
