@@ -89,5 +89,5 @@ def test_the_air_quality_example_works_against_the_demo(owner, services):
     assert (reply["ok"], reply["verdict"], reply["data"]["us_aqi"]) == (True, "minimized", 42)
     (query,) = services.queries("/v1/air-quality")
     assert (query["latitude"], query["longitude"]) == ("37.8", "-122.4")
-    assert (len(tools), sum("limits" in tool for tool in tools)) == (19, 13)
+    assert (len(tools), sum("limits" in tool for tool in tools)) == (19 + 4, 13)  # with the four for tokens
     assert not owner.home.exists()
