@@ -113,6 +113,13 @@ def test_a_number_in_json_text_is_quoted_and_comes_back_bare():
     assert restore(hidden, values) == text
 
 
+def test_a_key_may_end_in_a_backslash():
+    record = {"\\": 4242424242424242}
+    hidden, values = masked(json.dumps([record, json.dumps(record)]))
+    (token,) = values
+    assert json.loads(hidden) == [{"\\": token}, json.dumps({"\\": token})]
+
+
 def test_columns_of_a_structured_table_are_evidence():
     hidden, _ = masked({"columns": [{"name": "id"}, {"name": "last_name"}], "rows": [[7, "Okonkwo"]]})
     assert hidden["rows"][0][0] == 7

@@ -50,7 +50,9 @@ class JsonNumbers:
             return None
         reach = max(0, start - 200)
         if key := _AFTER_KEY.search(text, reach, start):
-            return start, end, key[1] + '"'
+            # A quote has 0, 1, 3 or 7 backslashes, by how deep the JSON is nested. Any more are the key's.
+            count = len(key[1])
+            return start, end, "\\" * (count & ~(count + 1)) + '"'
         if _OPENS_JSON.match(text) and _AFTER_ITEM.search(text, reach, start):
             in_string = bisect_right(self._string_edges, start) % 2
             return None if in_string else (start, end, '"')
