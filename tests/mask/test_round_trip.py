@@ -146,3 +146,8 @@ def test_a_damaged_token_is_reported_and_never_guessed(damage):
 def test_nesting_past_the_limit_is_refused():
     with pytest.raises(InputError, match="100 levels"):
         masked(json.loads("[" * 150 + "]" * 150))
+
+
+def test_a_value_ends_with_its_json_string_beside_a_look_alike_too():
+    text = json.dumps(["'password={{vault:name}}\\", {"a": None, "b'": None}])
+    assert json.loads(masked(text)[0])[1] == {"a": None, "b'": None}

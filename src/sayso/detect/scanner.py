@@ -146,6 +146,7 @@ class Scanner:
         yield from find_patterns(text)
 
 
+_BETWEEN_STRINGS = re.compile(r'":\s[-\s\d.,e+\[\]{}]*+(?:(?:null|true|false)[\s,\[\]{}]*+)*+(?<=[\s,\[{])')
 _UP_TO_QUOTE = re.compile(r'(?:[^"\\]++|\\.)++')
 
 
@@ -153,9 +154,11 @@ def within_json_strings(findings: list[Finding], text: str) -> list[Finding]:
     """Cut the findings in a JSON text so that none runs past the end of its string."""
     quoting = (one for one in findings if '"' in text[one.start : one.end])
     crossing = {one for one in quoting if not _UP_TO_QUOTE.fullmatch(text, one.start, one.end)}
-    if not crossing or not _is_json(text):
+    # After a key that ends in `password=[`, the syntax up to the next string looks like a quoted value.
+    between = {one for one in findings if _BETWEEN_STRINGS.fullmatch(text, max(0, one.start - 1), one.end)}
+    if not (crossing or between) or not _is_json(text):
         return findings
-    kept = [finding for finding in findings if finding not in crossing]
+    kept = [finding for finding in findings if finding not in crossing and finding not in between]
     for finding in sorted(crossing, key=lambda finding: (finding.start, finding.end, finding.type)):
         # Every other piece is the syntax between two strings. A keyed value ended with its own string;
         # a private key may go on in the next one, as in a notebook's list of lines.
@@ -167,6 +170,8 @@ def within_json_strings(findings: list[Finding], text: str) -> list[Finding]:
 
 def _is_json(text: str) -> bool:
     try:
-        return not has_too_many_parts(text) and isinstance(json.loads(text, parse_int=str), dict | list)
+        # Not strict, since each token in it has been replaced by NULs.
+        data = None if has_too_many_parts(text) else json.loads(text, parse_int=str, strict=False)
+        return isinstance(data, dict | list)
     except (ValueError, RecursionError):
         return False

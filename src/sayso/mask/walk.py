@@ -52,6 +52,8 @@ class JsonNumbers:
         if key := _AFTER_KEY.search(text, reach, start):
             # A quote has 0, 1, 3 or 7 backslashes, by how deep the JSON is nested. Any more are the key's.
             count = len(key[1])
+            if not count and _OPENS_JSON.match(text) and bisect_right(self._string_edges, start) % 2:
+                return None  # that quote opened a string, and closed no key
             return start, end, "\\" * (count & ~(count + 1)) + '"'
         if _OPENS_JSON.match(text) and _AFTER_ITEM.search(text, reach, start):
             in_string = bisect_right(self._string_edges, start) % 2
