@@ -52,6 +52,8 @@ def label_of(data_type: str) -> str:
     return known.label if known else data_type.removeprefix("text.").replace("_", "-")
 
 
+SECRETS_AND_IDS = ("secret.", "financial.", "identity.gov_id")
+"""How the data types of credentials, money and IDs begin."""
 HARD_LINE_TYPES = frozenset({"identity.gov_id", "secret.credential", "health.mental"})
 
 

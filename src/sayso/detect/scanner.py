@@ -19,10 +19,8 @@ from sayso.detect.structure import Structure
 from sayso.detect.text import FieldValue, TextView, matches_at, narrow_view, plain_view, trimmed
 from sayso.detect.values import judge
 from sayso.limits import has_too_many_parts, within_limit
-from sayso.terms import SavedItem
+from sayso.terms import SECRETS_AND_IDS, SavedItem
 from sayso.tokens import FOUND_MARK, SKIPPED_TOKEN
-
-_PROVEN = ("secret.", "financial.", "identity.gov_id")
 
 
 @lru_cache(maxsize=8)
@@ -113,7 +111,7 @@ class Scanner:
 
     def proves(self, value: str) -> bool:
         """Whether a value's form alone shows it to be a key, an ID, a card or an account."""
-        return any(one.type.startswith(_PROVEN) for one in find_patterns(value))
+        return any(one.type.startswith(SECRETS_AND_IDS) for one in find_patterns(value))
 
     def without_limit(self) -> "Scanner":
         scanner = copy(self)

@@ -110,10 +110,15 @@ class Reading:
                 return text
         return ""
 
+    @property
+    def is_command(self) -> bool:
+        """Whether the call runs a command, as opposed to an SQL statement."""
+        return self.capability is Capability.EXEC and self.statement is None
+
     @cached_property
     def genre(self) -> Genre:
         """What kind of text the call reads or writes, by the files that it names."""
-        if self.capability is Capability.EXEC and self.statement is None:
+        if self.is_command:
             named = {genre_of(name) for leaf in self.leaves for name in _FILE_NAME.findall(leaf.text[:2000])}
             return named.pop() if len(named) == 1 else Genre.OUTPUT
         if _FILE_NAME.search(name := self.file_name()) or genre_of(name) is not Genre.DATA:
@@ -232,9 +237,8 @@ def _private(reading: Reading, found: list[Found], connection: Transaction, now:
     if not new:
         return found
     harmless = noted_values(vault.store, connection, reading.call.agent, Kind.HARMLESS, new, now)
-    is_command = reading.capability is Capability.EXEC and reading.statement is None
-    if is_command or reading.genre is Genre.CODE:
-        genre = Genre.COMMAND if is_command else Genre.CODE
+    if reading.is_command or reading.genre is Genre.CODE:
+        genre = Genre.COMMAND if reading.is_command else Genre.CODE
         details = (value for value in new if value.type != "secret.credential")  # one of those is `made_up`
         harmless |= {value for value in details if is_sample(value.plain, value.type, genre)}
     return [(place, span, is_raw) for place, span, is_raw in found if not (is_raw and span.value in harmless)]

@@ -44,7 +44,9 @@ from sayso.firewall.judge import Judgement, Watcher, judge
 from sayso.firewall.parse import ParsedCall, parse
 from sayso.firewall.self_protection import SelfProtection
 from sayso.firewall.vault_cache import VaultCache
-from sayso.mask.walk import is_small
+from sayso.mask.restoring import tokens_in
+from sayso.mask.values import Value
+from sayso.mask.walk import is_small, leaves_of
 from sayso.policy.plan import Code, Refusal
 from sayso.policy.policy import Policy
 from sayso.policy.tools import shortening
@@ -293,6 +295,14 @@ class Pipeline:
         """The masker for whatever this agent is about to get."""
         policy = self.policy
         return Inbound(agent, policy, self.vault_cache.view(policy), self.clock())
+
+    def values_behind(self, agent: str, data: Json) -> dict[str, Value]:
+        """Resolve those of the tokens in `data` that are the agent's. Nothing is recorded."""
+        if not (tokens := tokens_in(leaves_of(data))):
+            return {}
+        view = self.vault_cache.view(self.policy)
+        with self.store.database.read() as connection:
+            return view.resolve(connection, agent, tokens)
 
     def record(self, *new_entries: Entry) -> None:
         """Append entries to the ledger, in a transaction of their own."""

@@ -7,10 +7,9 @@ from sayso.detect.injection import visible
 from sayso.firewall import entries
 from sayso.firewall.firewall import Firewall
 from sayso.firewall.inbound import Source
-from sayso.mask.restoring import restore, tokens_in
+from sayso.mask.restoring import restore
 from sayso.mask.revealing import Revealer
 from sayso.mask.values import Value
-from sayso.mask.walk import leaves_of
 from sayso.policy.checks.fields import withheld_from_prompts
 from sayso.policy.rules import MODEL
 from sayso.records import ModelEntry, RevealEntry, TextEntry
@@ -40,7 +39,7 @@ def mask(
     masked: list[Json] = inbound.receive(
         list(pieces), Source(MODEL.id, is_history=model is not None), entry, keeps_tokens=model is not None
     )
-    values = _values(firewall, agent, [masked[place] for place in prompts])
+    values = firewall.values_behind(agent, [masked[place] for place in prompts])
 
     def for_prompt(token: re.Match[str]) -> str:
         value = values.get(canonical(token))
@@ -59,7 +58,7 @@ def restore_exactly(firewall: Firewall, agent: str, data: Json) -> Json:
     Raises:
         TokenError: A token is damaged, or not this agent's.
     """
-    values = _values(firewall, agent, data)
+    values = firewall.values_behind(agent, data)
     restored = restore(data, values)
     _record(firewall, agent, values)
     return restored
@@ -69,7 +68,7 @@ def revealable(firewall: Firewall, agent: str, text: str, *, saved: bool = False
     """Return, by token, what a person may read in an answer: no hard-line value. `saved` adds items."""
     values = {
         token: value
-        for token, value in _values(firewall, agent, text).items()
+        for token, value in firewall.values_behind(agent, text).items()
         if value.private and not value.hard_line and (saved or not value.item)
     }
     _record(firewall, agent, values)
@@ -78,7 +77,7 @@ def revealable(firewall: Firewall, agent: str, text: str, *, saved: bool = False
 
 async def on_screen(firewall: Firewall, agent: str, text: str) -> str:
     """Restore a text that only the person sees, and record that. Hard lines and links keep their tokens."""
-    values = await in_thread(_values, firewall, agent, text)
+    values = await in_thread(firewall.values_behind, agent, text)
     shown: dict[Value, str] = {}
 
     async def value_of(written: str) -> str | None:
@@ -92,14 +91,6 @@ async def on_screen(firewall: Firewall, agent: str, text: str) -> str:
     if shown:
         await in_thread(firewall.record, RevealEntry(agent=agent, values=entries.grouped(shown)))
     return restored
-
-
-def _values(firewall: Firewall, agent: str, data: Json) -> dict[str, Value]:
-    if not (tokens := tokens_in(leaves_of(data))):
-        return {}
-    view = firewall.vault_cache.view(firewall.policy)
-    with firewall.store.database.read() as connection:
-        return view.resolve(connection, agent, tokens)
 
 
 def _record(firewall: Firewall, agent: str, values: Mapping[str, Value]) -> None:

@@ -106,7 +106,9 @@ def note_call(connection: Transaction, parsed: ParsedCall, plan: Plan, state: Ca
     store, call, case = parsed.store, parsed.call, parsed.case
     restored = [p.field for p in plan.fields if not p.field.raw and p.outcome is not Outcome.WITHHELD]
     store.vault.touch(connection, {each.token for each in restored}, now)
-    places = parsed.reading.places or [store.origins.place(call.recipient, None)] * case.tool.browser
+    places = parsed.reading.places
+    if not places and case.tool.browser:  # a page names no resource, and shows what was typed into it
+        places = [store.origins.place(call.recipient, None)]
     store.vault.sight(connection, places, {f.value for f in restored if f.may_be_read_back}, restored=True)
     own = [f.value for f in case.fields if f.made_up or (f.fixture and not f.value.hard_line)]
     note_values(store, connection, call.agent, Kind.MADE_UP, own, now)

@@ -26,7 +26,7 @@ from sayso.terms import Capability, JsonObject, Tier
 from sayso.upstreams import launch
 
 # Names the files, tables or records that a call is about, the same way however they are spelled.
-_LONGEST_PATH = 32_767
+_LONGEST_RESOLVED = 32_767
 """No system opens a longer one, and resolving it takes quadratic time."""
 
 
@@ -53,7 +53,7 @@ def locate(text: str, upstream: Upstream) -> list[Path]:
         starts = [path] if path.is_absolute() else [folder / path for folder in _folders(upstream)]
         # Node drops `..` before it follows links, and the system does so after.
         spellings = (place for start in starts for place in (Path(os.path.normpath(start)), start))
-        places = [place.resolve() if len(str(place)) <= _LONGEST_PATH else place for place in spellings]
+        places = [place.resolve() if len(str(place)) <= _LONGEST_RESOLVED else place for place in spellings]
     except (OSError, ValueError, RuntimeError):
         return [Path(os.path.normpath(text))]
     return [Path(os.path.normcase(place)) for place in dict.fromkeys(places)]

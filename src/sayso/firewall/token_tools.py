@@ -11,15 +11,13 @@ from sayso.firewall import entries
 from sayso.firewall.call import Attempt, Call, own_upstream, refusal_for
 from sayso.firewall.pipeline import Pipeline
 from sayso.firewall.questions import Questions
-from sayso.mask.restoring import token_spans, tokens_in
+from sayso.mask.restoring import token_spans
 from sayso.mask.revealing import as_html
-from sayso.mask.values import Value
-from sayso.mask.walk import leaves_of
 from sayso.policy.plan import Refusal
 from sayso.records import CallEntry, RevealEntry, TokenToolEntry
 from sayso.store import ledger
 from sayso.store.repos.sessions import Kind
-from sayso.terms import Json, JsonObject, Tier, label_of, listed
+from sayso.terms import JsonObject, Tier, label_of, listed
 from sayso.threads import in_thread
 
 _DEFINITIONS = (files(__package__) / "data" / "token_tools.toml").read_text("utf-8")
@@ -103,7 +101,7 @@ def _ask(firewall: Pipeline, call: Call) -> JsonObject | Refusal:
 def _show(firewall: Pipeline, call: Call, text: str) -> JsonObject | Refusal:
     store, now = firewall.store, firewall.clock()
     answer = KeptAnswer(secrets.token_hex(12), call.agent, now, text)
-    values = _values(firewall, call.agent, text)
+    values = firewall.values_behind(call.agent, text)
     token_spans(text, values)  # the model can mend a damaged token, and the owner cannot
     with store.database.write() as connection:
         store.sessions.forget(connection, call.agent, Kind.ANSWER, now - _KEPT_SECONDS)
@@ -114,12 +112,6 @@ def _show(firewall: Pipeline, call: Call, text: str) -> JsonObject | Refusal:
     if url := firewall.dashboard_url():
         return {"link": url + answer.page}
     return {"link": _USUAL_URL + answer.page, "note": "It opens once the user has run `sayso dashboard`."}
-
-
-def _values(firewall: Pipeline, agent: str, data: Json) -> dict[str, Value]:
-    view = firewall.vault_cache.view(firewall.policy)
-    with firewall.store.database.read() as connection:
-        return view.resolve(connection, agent, tokens_in(leaves_of(data)))
 
 
 def answers(firewall: Pipeline, answer_id: str | None = None, most: int = 50) -> list[KeptAnswer]:
@@ -144,7 +136,7 @@ def for_the_chat(firewall: Pipeline, agent: str, answer_id: str, key: str) -> st
 
 def rendered(firewall: Pipeline, answer: KeptAnswer, *, hard_lines: bool = True) -> str:
     """Return an answer as HTML with its values, for the owner alone, and record the look."""
-    values = _values(firewall, answer.agent, answer.text)
+    values = firewall.values_behind(answer.agent, answer.text)
     values = {
         t: value for t, value in values.items() if hard_lines or (value.private and not value.hard_line)
     }

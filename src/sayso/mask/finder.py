@@ -21,7 +21,7 @@ from sayso.limits import within_limit
 from sayso.mask.known import KnownValues
 from sayso.mask.values import LOOK_ALIKE, PASSAGE, Span, Value
 from sayso.mask.walk import Leaf
-from sayso.terms import DATA_TYPES
+from sayso.terms import DATA_TYPES, SECRETS_AND_IDS
 from sayso.tokens import TOKEN, look_alikes
 
 # Coding agents sign each commit so. It names no person.
@@ -31,7 +31,6 @@ _AGENTS_SIGNATURE = re.compile(
 )
 _LATITUDES = ("lat", "latitude")
 _LONGITUDES = ("lon", "lng", "long", "longitude")
-_NEVER_PUBLIC = ("secret.", "financial.", "identity.gov_id")
 # A cue such as "my name is" can stand before any words, where the other patterns know a value by its form.
 _FOUND_BY_CUE = ("secret.credential", "identity.name", "identity.dob")
 _RECORD_LENGTH = 120
@@ -249,7 +248,7 @@ def _in_context(finding: Finding, text: str, context: Context) -> tuple[Value, b
     if finding.item or data_type not in DATA_TYPES:  # the owner said so, in the vault or the policy
         return value, True
     genre = genre_at(text, finding.start) if context.genre is Genre.OUTPUT else context.genre
-    is_personal = not data_type.startswith(_NEVER_PUBLIC)
+    is_personal = not data_type.startswith(SECRETS_AND_IDS)
     if is_sample(value.plain, data_type, genre) or (writer is Writer.PUBLIC and is_personal):
         return value, False
     if writer is Writer.PUBLIC or (writer is Writer.BROWSER and is_personal):

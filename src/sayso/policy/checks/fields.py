@@ -106,9 +106,8 @@ def plan_field(field: Field, case: Case, policy: Policy, state: CallState) -> Fi
     plan = _by_rules(field, case, policy, state.now)
     if plan.outcome is not Outcome.ASKED:
         return plan
-    if not (policy.strict or any(map(is_owners_choice, plan.rules[:1]))) and (
-        why := _is_routine(field, case, policy, state)
-    ):
+    owner_chose_to_ask = policy.strict or any(map(is_owners_choice, plan.rules[:1]))
+    if not owner_chose_to_ask and (why := _why_routine(field, case, policy, state)):
         return FieldPlan(field, Effect.ALLOW, Outcome.SHARED, why)
     # A grant for all data was not meant for what a recommended rule would deny.
     by_name = bool(plan.rules) and plan.rules[0].effect is Effect.DENY
@@ -188,16 +187,14 @@ def _way_home(field: Field, case: Case) -> str | None:
         return "it goes home to the resource that it came from"
     if value.hard_line or not value.private or not origin.server:
         return None
-    if _is_computed_on(field, case) and not writes:
-        return None
     if not writes:
-        return "it is looked up on its own server"
+        return None if _is_computed_on(field, case) else "it is looked up on its own server"
     if _is_guarded(value) or value.type == DROPPED:
         return None
     return "it is written on its own server" + ", which is tier self" * case.in_self
 
 
-def _is_routine(field: Field, case: Case, policy: Policy, state: CallState) -> str | None:
+def _why_routine(field: Field, case: Case, policy: Policy, state: CallState) -> str | None:
     """Say why a value that a recommended rule asks about reaches nobody new, if it does not."""
     value = field.value
     if field.role is Role.ACCOUNT and value.type == "contact.email" and (field.fixture or value.item):
